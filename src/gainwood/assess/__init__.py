@@ -1,0 +1,1 @@
+"""Validation, the leak audit, stability and drift."""

@@ -1,0 +1,1 @@
+"""The tree as SQL, Python, ONNX and DOT."""

@@ -1,0 +1,1 @@
+"""Methods, growth and pruning."""

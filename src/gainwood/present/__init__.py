@@ -1,0 +1,1 @@
+"""Text, working, rules, pictures and the report."""

@@ -1,0 +1,31 @@
+"""Small pieces of wording that every layer shares."""
+
+import re
+from collections.abc import Sequence
+
+# Control characters, line separators and the overrides that reorder the text after them.
+_ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def plain(text: object) -> str:
+    r"""Users' text on one line and inert in a terminal: a line break shows as \n, an escape as \x1b."""
+    return _ACTIVE.sub(lambda found: found[0].encode("unicode_escape").decode(), str(text))
+
+
+def counted(count: float, noun: str, plural: str | None = None) -> str:
+    """`1 row`, `1,204 rows`, `2.5 rows`."""
+    return f"{amount(count)} {noun if count == 1 else plural or noun + 's'}"
+
+
+def amount(count: float) -> str:
+    """A count or a weight: whole where it is whole, and never rounded to nothing."""
+    if 0 < abs(count) < 0.01:
+        return f"{count:.2g}"
+    return f"{count:,.2f}".rstrip("0").rstrip(".")
+
+
+def listed(words: Sequence[str], joint: str = "and", most: int | None = None) -> str:
+    """`a, b and c`; past `most` words, `a, b and 7 more`."""
+    if most is not None and len(words) > most:
+        words = [*words[: most - 1], f"{len(words) - most + 1:,} more"]
+    return f"{', '.join(words[:-1])} {joint} {words[-1]}" if len(words) > 1 else "".join(words)

@@ -1,0 +1,1 @@
+"""The fitted tree as typed data, and prediction."""
