@@ -1,1 +1,45 @@
 """Decision trees that people can read, check and ship."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from gainwood.counts import entropy_bits, information_gain
+    from gainwood.errors import InputError, LeakWarning
+    from gainwood.inspection import audit, splits, steps
+    from gainwood.model import Model, fit, load, read_table
+
+__version__ = "0.1.0"
+__all__ = [
+    "InputError",
+    "LeakWarning",
+    "Model",
+    "audit",
+    "entropy_bits",
+    "fit",
+    "information_gain",
+    "load",
+    "read_table",
+    "splits",
+    "steps",
+]
+
+# Names load on first use, so that `import gainwood` and `gainwood --help` stay quick.
+_HOMES = {
+    "counts": ("entropy_bits", "information_gain"),
+    "errors": ("InputError", "LeakWarning"),
+    "inspection": ("audit", "splits", "steps"),
+    "model": ("Model", "fit", "load", "read_table"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            globals()[name] = getattr(importlib.import_module(f"gainwood.{module}"), name)
+            return globals()[name]
+    raise AttributeError(f"module 'gainwood' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -41,7 +41,7 @@ class Column:
 
     def spell(self, number: float) -> str:
         """An encoded number as people read it, with no digit lost."""
-        return str(self.decode(number)).removesuffix(".0")
+        return str(self.decode(number)).removesuffix(".0").removesuffix(" 00:00:00")
 
 
 @dataclass(frozen=True)

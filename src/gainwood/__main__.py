@@ -1,0 +1,3 @@
+from gainwood.cli import main
+
+main()

@@ -1,0 +1,76 @@
+"""The command line: parse, call, print."""
+
+import importlib
+import io
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+import gainwood
+from gainwood.errors import InputError
+from gainwood.text import plain
+
+#: Each is a function of that name, in a module of that name.
+COMMANDS = (
+    "fit",
+    "predict",
+    "show",
+    "explain",
+    "export",
+    "check",
+    "edit",
+    "audit",
+    "gain",
+    "splits",
+    "steps",
+)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"gainwood {gainwood.__version__}")
+        raise typer.Exit
+
+
+def _about(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Decision trees that people can read, check and ship.
+
+    Start with: gainwood fit DATA --target COLUMN
+    """
+
+
+def build(commands: tuple[str, ...] = COMMANDS) -> typer.Typer:
+    app = typer.Typer(
+        callback=_about,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for name in commands:
+        app.command()(getattr(importlib.import_module(f"gainwood.cli.{name}"), name))
+    return app
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Always ends in SystemExit: 0 done, 1 a requested check failed, 2 bad input."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8")
+    chosen = tuple(name for name in arguments[:1] if name in COMMANDS)
+    try:
+        build(chosen or COMMANDS)(arguments, prog_name="gainwood")
+    except InputError as error:
+        print(f"error: {plain(error)}", file=sys.stderr)
+        sys.exit(2)
+    except BrokenPipeError:  # the reader, such as `head`, has all that it wants
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(0)

@@ -1,0 +1,155 @@
+"""The arguments that several commands take, and how commands print. Nothing heavy is imported here."""
+
+import functools
+import inspect
+import re
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from typing import Annotated, Any
+
+import typer
+from typer import Option
+
+from gainwood.errors import InputError
+from gainwood.text import plain
+
+DataPath = Annotated[str, typer.Argument(metavar="DATA", help="A table file, or - for standard input.")]
+ModelPath = Annotated[str, typer.Argument(metavar="MODEL", help="A model that `fit --save` wrote.")]
+Target = Annotated[str, Option("--target", "-t", metavar="COLUMN", help="The column to predict.")]
+AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+Output = Annotated[str | None, Option("--output", "-o", metavar="FILE", help="Write to a file.")]
+
+
+def _option(kind: Any, help: str, metavar: str | None = None, *names: str) -> Any:
+    return Annotated[kind | None, Option(*names, help=help, metavar=metavar, show_default=False)]
+
+
+def _columns(help: str) -> Any:
+    return _option(list[str], f"{help} May be repeated.", "COLUMN")
+
+
+READING = {
+    "sheet": _option(str, "The worksheet to read.", "NAME"),
+    "encoding": _option(str, "The file's text encoding.", "NAME"),
+    "separator": _option(str, "The character between cells.", "CHAR"),
+    "header": _option(bool, "Whether the first row names the columns."),
+    "decimal": _option(str, "The decimal mark: . or ,", "CHAR"),
+    "dayfirst": _option(bool, "Whether 01/02/2024 is in February.", None, "--dayfirst/--monthfirst"),
+    "keep_case": _option(bool, "Keep levels apart that differ only in letter case.", None, "--keep-case"),
+}
+COLUMNS = {
+    "task": _option(str, "classification or regression. Inferred by default.", "TASK"),
+    "weight": _option(str, "The column of row weights.", "COLUMN"),
+    "ignore": _columns("Leave a column out."),
+    "categorical": _columns("Treat a column as categories."),
+    "ordered": _option(list[str], "A column's level order: 'size=S,M,L'. May be repeated.", "ORDER"),
+    "threads": _option(int, "All cores by default. Never changes the result.", "N"),
+    "seed": _option(int, "The seed for folds and shuffles; 0 by default.", "N"),
+}
+SEARCH = {
+    "method": _option(str, "auto (the default), id3, c45 or cart.", "METHOD"),
+    "criterion": _option(str, "entropy, gain_ratio, gini or squared_error.", "NAME"),
+    "min_leaf": _option(int, "The fewest rows in a leaf.", "N"),
+}
+SHAPE = {
+    "max_depth": _option(int, "The most questions on any path.", "N"),
+    "max_leaves": _option(int, "The most leaves, spent where they help most.", "N"),
+    "prune": _option(bool, "--no-prune keeps the tree as grown."),
+    "confidence": _option(float, "C4.5's pruning confidence; 0.25 by default.", "X"),
+    "costs": _option(
+        list[str], "'ACTUAL as PREDICTED=5', or 'balanced'. May be repeated.", "COST", "--cost", "--costs"
+    ),
+    "increasing": _columns("The prediction may only rise with this column."),
+    "decreasing": _columns("The prediction may only fall with this column."),
+}
+HOLDING_OUT = {
+    "group": _option(str, "Keep rows with one value of this column together in validation.", "COLUMN"),
+    "time": _option(str, "Validate on the latest rows by this column.", "COLUMN"),
+}
+
+
+def takes(*groups: Mapping[str, Any]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Add shared options to a command. Its `**options` gets those that were given, as Python spells them."""
+    shared = {name: annotation for group in groups for name, annotation in group.items()}
+
+    def extend(command: Callable[..., None]) -> Callable[..., None]:
+        @functools.wraps(command)
+        def extended(**given: Any) -> None:
+            kept = {
+                name: value for name, value in given.items() if name not in shared or value not in (None, [])
+            }
+            command(**{name: _PARSERS.get(name, lambda same: same)(value) for name, value in kept.items()})
+
+        own = [
+            each for each in inspect.signature(command).parameters.values() if each.kind != each.VAR_KEYWORD
+        ]
+        added = [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+            for name, annotation in shared.items()
+        ]
+        extended.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
+        extended.__annotations__ = {each.name: each.annotation for each in (*own, *added)}
+        return extended
+
+    return extend
+
+
+def _parse_costs(given: list[str]) -> Any:
+    if given == ["balanced"]:
+        return "balanced"
+    costs = {}
+    for each in given:
+        found = re.fullmatch(r"(.+?) as (.+)=\s*(-?[\d.]+(?:e[+-]?\d+)?)\s*", each)
+        if not found or found[3].count(".") > 1 or not found[3].strip("-."):
+            raise InputError(
+                f"Write a cost as 'ACTUAL as PREDICTED=5', or give 'balanced' alone; not {each!r}."
+            )
+        costs[found[1].strip(), found[2].strip()] = float(found[3])
+    return costs
+
+
+def split_levels(text: str) -> list[str]:
+    """Levels between commas; one that holds a comma goes in double quotes."""
+    import csv
+
+    return [level.strip() for level in next(csv.reader([text], skipinitialspace=True))]
+
+
+def _parse_orders(given: list[str]) -> dict[str, list[str]]:
+    orders = {}
+    for each in given:
+        name, _, levels = each.partition("=")
+        if not levels:
+            raise InputError(f"Write an order as 'COLUMN=lowest,next,highest', not {each!r}.")
+        orders[name.strip()] = split_levels(levels)
+    return orders
+
+
+_PARSERS: dict[str, Callable[[Any], Any]] = {"costs": _parse_costs, "ordered": _parse_orders}
+
+
+def emit(result: object, output: str | None = None, inputs: Iterable[str | None] = ()) -> None:
+    """Print a result, or write it to `output`, which may not be one of the `inputs`."""
+    content = result if isinstance(result, bytes) else f"{str(result).rstrip()}\n"
+    if output and output != "-":
+        from gainwood.atomic import refuse_overwrite, write_file
+
+        refuse_overwrite(output, inputs)
+        write_file(output, content)
+    elif isinstance(content, bytes):
+        sys.stdout.buffer.write(content)
+    else:
+        sys.stdout.write(content)
+
+
+def as_json(result: object) -> str:
+    """Dataclasses, dicts, lists, dates and NumPy values as JSON; NaN and infinity become null."""
+    import msgspec
+
+    return msgspec.json.format(msgspec.json.encode(result, enc_hook=lambda value: value.tolist())).decode()
+
+
+def note(*lines: str) -> None:
+    """Notes go to standard error, so that results can be piped."""
+    for line in lines:
+        print(plain(line), file=sys.stderr)

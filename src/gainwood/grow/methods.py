@@ -1,0 +1,156 @@
+"""The four presets of the grower, and the settings that one fit resolves to."""
+
+import math
+import numbers
+from dataclasses import dataclass
+
+import numpy as np
+
+from gainwood.errors import InputError, unknown
+from gainwood.options import Options
+from gainwood.table.dataset import Dataset
+from gainwood.table.encode import UNSEEN, level_positions
+
+
+@dataclass(frozen=True)
+class Method:
+    criterion: str
+    min_leaf: int
+    prune: bool
+    #: A branch per level, where the others part the levels into two sets.
+    multiway: bool = False
+    #: C4.5's rules for candidates, blanks and pruning.
+    c45: bool = False
+    splits_without_gain: bool = False
+    #: Columns pay for their search, splits are refined, and estimates are drawn toward the ancestors'.
+    self_tuning: bool = False
+
+
+METHODS = {
+    "id3": Method("entropy", min_leaf=1, prune=False, multiway=True),
+    "c45": Method("gain_ratio", min_leaf=2, prune=True, multiway=True, c45=True),
+    "cart": Method("gini", min_leaf=1, prune=True, splits_without_gain=True),
+    "auto": Method("entropy", min_leaf=1, prune=True, splits_without_gain=True, self_tuning=True),
+}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Everything but the rows that decides a tree."""
+
+    method: str
+    criterion: str
+    min_leaf: int
+    prune: bool
+    max_depth: int | None = None
+    max_leaves: int | None = None
+    confidence: float = 0.25
+    #: costs[actual][predicted]
+    costs: tuple[tuple[float, ...], ...] | None = None
+    increasing: tuple[str, ...] = ()
+    decreasing: tuple[str, ...] = ()
+    seed: int = 0
+
+    @property
+    def rules(self) -> Method:
+        return METHODS[self.method]
+
+    @property
+    def cost_matrix(self) -> np.ndarray | None:
+        return None if self.costs is None else np.array(self.costs)
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """What cross-validation chose."""
+
+    #: A split stays only if it removes this share of the root's impurity per leaf that it adds.
+    strength: float = 0.0
+    #: How many rows of evidence it takes for a child to move halfway from its parent's estimate to its own.
+    shrinkage: float = 0.0
+
+
+def resolve(options: Options, data: Dataset) -> Recipe:
+    """The method's own settings, where the options leave them open."""
+    method = METHODS[options.method]
+    if options.confidence is not None and not method.c45:
+        raise InputError("confidence sets C4.5's pruning, so it needs the method c45.")
+    _check_directions(options, data)
+    return Recipe(
+        method=options.method,
+        criterion=_criterion(options, data),
+        min_leaf=options.min_leaf or method.min_leaf,
+        prune=method.prune if options.prune is None else options.prune,
+        max_depth=options.max_depth,
+        max_leaves=options.max_leaves,
+        confidence=float(options.confidence or Recipe.confidence),
+        costs=_costs(options, data),
+        increasing=tuple(options.increasing),
+        decreasing=tuple(options.decreasing),
+        seed=options.seed,
+    )
+
+
+def _criterion(options: Options, data: Dataset) -> str:
+    method, name = METHODS[options.method], data.target.name
+    if data.n_classes:
+        if options.criterion == "squared_error":
+            raise InputError(
+                f"squared_error is for regression, but {name!r} is taken as classes. Set the task."
+            )
+        if method.c45 and options.criterion not in (None, "gain_ratio"):
+            raise InputError(
+                f"c45 always scores by gain_ratio. For {options.criterion}, use id3, cart or auto."
+            )
+        return options.criterion or method.criterion
+    if method.c45:
+        raise InputError(f"c45 cannot do regression, and {name!r} is a number. Use auto, cart or id3.")
+    if options.criterion not in (None, "squared_error"):
+        raise InputError(f"{options.criterion} is for classes, but {name!r} is a number. Use squared_error.")
+    return "squared_error"
+
+
+def _costs(options: Options, data: Dataset) -> tuple[tuple[float, ...], ...] | None:
+    if not options.costs:
+        return None
+    if not data.n_classes:
+        raise InputError(f"Costs are for classes, but {data.target.name!r} is a number.")
+    matrix = 1 - np.eye(data.n_classes)
+    if isinstance(options.costs, str):
+        totals = np.bincount(data.y, data.weights, data.n_classes)
+        matrix *= (totals.max() / np.where(totals > 0, totals, np.inf))[:, None]
+        return tuple(map(tuple, matrix.tolist()))
+    for mistake, cost in options.costs.items():
+        if not isinstance(mistake, tuple) or len(mistake) != 2:
+            raise InputError(f"A cost is for a pair (actual, predicted), not for {mistake!r}.")
+        actual, predicted = positions = level_positions(data.target, mistake)
+        if UNSEEN in positions:
+            raise unknown("class", mistake[positions.index(UNSEEN)], data.target.levels)
+        if not (isinstance(cost, numbers.Real) and 0 <= float(cost) < math.inf):
+            raise InputError(f"The cost of {mistake[0]!r} as {mistake[1]!r} must be 0 or more, not {cost!r}.")
+        if actual == predicted and cost:
+            raise InputError(f"Predicting {mistake[0]!r} as itself is no mistake, so it has no cost.")
+        matrix[actual, predicted] = cost
+    return tuple(map(tuple, matrix.tolist()))
+
+
+def _check_directions(options: Options, data: Dataset) -> None:
+    names = (*options.increasing, *options.decreasing)
+    if not names:
+        return
+    if METHODS[options.method].multiway:
+        raise InputError(f"{options.method} cannot grow monotone trees. Use auto or cart.")
+    if data.n_classes > 2:
+        raise InputError(
+            f"A monotone tree needs a number or two classes to predict, not {data.n_classes} classes."
+        )
+    columns = {column.name: column for column in data.columns}
+    for name in names:
+        if name not in columns:
+            raise unknown("feature column", name, columns)
+        if columns[name].kind == "category" and not columns[name].ordered:
+            raise InputError(
+                f"{name!r} is a category, which has no up or down. Give its order with `ordered`."
+            )
+        if name in options.increasing and name in options.decreasing:
+            raise InputError(f"{name!r} cannot be both increasing and decreasing.")

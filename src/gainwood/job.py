@@ -1,0 +1,47 @@
+"""From a user's table and options to a trainer: the first step of `fit`, `audit`, `splits` and `steps`."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any
+
+from gainwood.grow.methods import Recipe, resolve
+from gainwood.options import Options
+from gainwood.table.dataset import Dataset, prepare
+from gainwood.table.schema import Reading
+from gainwood.workers import Workers
+
+if TYPE_CHECKING:
+    from gainwood.grow.trainer import Trainer
+
+READING_OPTIONS = [each.name for each in fields(Reading)]
+
+
+@dataclass(frozen=True)
+class Job:
+    data: Dataset
+    recipe: Recipe
+    options: Options
+    reading: Reading
+    workers: Workers
+
+    def trainer(self) -> "Trainer":
+        """Sorts the columns, which loads Numba."""
+        from gainwood.grow.trainer import Trainer
+
+        return Trainer(self.data, self.recipe, self.workers)
+
+
+def parted(given: Mapping[str, Any]) -> tuple[Options, Reading]:
+    """The options that shape a fit, and those that say how to read a file."""
+    reading = {name: given[name] for name in READING_OPTIONS if given.get(name) is not None}
+    rest = {name: value for name, value in given.items() if name not in READING_OPTIONS}
+    return Options.of(rest), Reading(**reading)
+
+
+@contextmanager
+def started(table: Any, target: Any, given: Mapping[str, Any]) -> Iterator[Job]:
+    options, reading = parted(given)
+    with Workers(options.threads) as workers:
+        data = prepare(table, target, options, reading, workers)
+        yield Job(data, resolve(options, data), options, reading, workers)

@@ -1,0 +1,96 @@
+"""Sending rows down a fitted tree."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy import uint64
+
+from gainwood.kernels.compile import kernel, part
+
+#: One node, packed so that a step down reads one cache line. `link` is 4 × the first child, plus the flags.
+STEP = np.dtype([("threshold", np.float64), ("column", np.uint32), ("link", np.uint32)])
+BLANK_GOES_RIGHT, BY_LEVELS = 1, 2
+
+
+class Routes(NamedTuple):
+    """A leaf links to itself, with an infinite threshold. The other arrays are those of `Nodes`."""
+
+    steps: np.ndarray
+    blank: np.ndarray
+    rest: np.ndarray
+    level_start: np.ndarray
+    level_code: np.ndarray
+    level_branch: np.ndarray
+
+
+@part
+def level_branch(routes: Routes, node: int, code: float) -> int:
+    """The branch of a level that training met."""
+    low, size = routes.level_start[node], routes.level_start[node + 1] - routes.level_start[node]
+    while size > 1:
+        half = size >> 1
+        low += half if routes.level_code[uint64(low + half)] <= code else 0
+        size -= half
+    return routes.level_branch[low] if size and routes.level_code[low] == code else routes.rest[node]
+
+
+@kernel
+def descend(matrix: np.ndarray, routes: Routes, moving: np.ndarray, at: np.ndarray) -> None:
+    """Afterwards at[row] is the leaf that the row reaches from the node where it stood.
+
+    A block of rows steps down together, so the processor waits for many nodes at once and guesses no branch.
+    """
+    steps = routes.steps
+    for start in range(0, len(at), len(moving)):
+        n_moving = min(len(moving), len(at) - start)
+        for index in range(n_moving):
+            moving[index] = start + index
+        while n_moving:
+            kept = 0
+            for index in range(n_moving):
+                row = moving[uint64(index)]
+                node = at[row]
+                step = steps[uint64(node)]
+                value, link = matrix[row, step.column], np.int64(step.link)
+                if link & BY_LEVELS:
+                    branch = level_branch(routes, node, value) if value >= 0 else routes.blank[node]
+                else:
+                    branch = np.int64(value > step.threshold) | (np.int64(value != value) & link)
+                at[row] = (link >> 2) + branch
+                moving[uint64(kept)] = row
+                kept += (link >> 2) != node
+            n_moving = kept
+
+
+@kernel
+def blend(
+    matrix: np.ndarray,
+    routes: Routes,
+    n_children: np.ndarray,
+    weight: np.ndarray,
+    value: np.ndarray,
+    waiting: np.ndarray,
+    shares: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Adds to out[row] the value of every leaf that the row reaches, when a blank takes all branches by weight."""
+    for row in range(len(out)):
+        waiting[0], shares[0], n_waiting = 0, 1.0, 1
+        while n_waiting:
+            n_waiting -= 1
+            node, share = waiting[n_waiting], shares[n_waiting]
+            step = routes.steps[node]
+            cell, first = matrix[row, step.column], np.int64(step.link) >> 2
+            if n_children[node] == 0:
+                for each in range(value.shape[1]):
+                    out[row, each] += share * value[node, each]
+            elif cell != cell or (step.link & BY_LEVELS and cell < 0):
+                for child in range(first + n_children[node] - 1, first - 1, -1):
+                    if weight[child] > 0:
+                        waiting[n_waiting], shares[n_waiting] = child, share * (weight[child] / weight[node])
+                        n_waiting += 1
+            else:
+                by_levels = step.link & BY_LEVELS
+                branch = level_branch(routes, node, cell) if by_levels else np.int64(cell > step.threshold)
+                waiting[n_waiting] = first + branch
+                n_waiting += 1

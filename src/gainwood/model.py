@@ -1,0 +1,207 @@
+"""`fit`, `load` and `Model`. They join the parts below and hold no algorithm."""
+
+import warnings
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from gainwood import record as records
+from gainwood.assess.results import Finding, Validation
+from gainwood.atomic import PathLike
+from gainwood.errors import InputError
+from gainwood.job import started
+from gainwood.record import Record
+from gainwood.table.dataset import new_values
+from gainwood.table.schema import Reading
+from gainwood.table.source import Source, open_for_model
+from gainwood.tree.tree import Tree
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from gainwood.tree.predict import Predictor, Values
+
+
+def read_table(path: PathLike, **reading: Any) -> "pl.DataFrame":
+    """A file as a typed frame. Options: sheet, encoding, separator, header, decimal, dayfirst, keep_case."""
+    from gainwood.table.files import read_for_training
+
+    return read_for_training(path, Reading(**reading)).frame
+
+
+def fit(table: Any, target: Any, **options: Any) -> "Model":
+    """Grow a tree that predicts `target`, a column's name or one value per row, from the other columns.
+
+    docs/reference.md lists the options. A path also takes those of `read_table`.
+    """
+    from gainwood.assess.procedure import fit_and_assess
+
+    with started(table, target, options) as job:
+        trainer = job.trainer()
+        assessed = fit_and_assess(trainer, job.options, job.reading)
+    if assessed.warning:
+        warnings.warn(assessed.warning, stacklevel=2)
+    return Model(
+        Record(
+            tree=assessed.fitted.tree.without_unused_levels(),
+            recipe=job.recipe,
+            tuning=assessed.fitted.tuning,
+            reading=job.data.reading,
+            weight=job.options.weight if isinstance(job.options.weight, str) else None,
+            notes=(*job.data.notes, *assessed.notes),
+            validation=assessed.validation,
+            findings=assessed.findings,
+            dropped=assessed.dropped,
+            profile=assessed.profile,
+        ),
+        job.options.threads,
+    )
+
+
+def load(path: PathLike) -> "Model":
+    """Open a model that `Model.save` wrote."""
+    return Model(records.load(path))
+
+
+class Model:
+    """A fitted tree, with what is known about its quality."""
+
+    def __init__(self, record: Record, threads: int | None = None) -> None:
+        self.record, self._threads = record, threads
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model, (self.record, self._threads)
+
+    @property
+    def tree(self) -> Tree:
+        return self.record.tree
+
+    @property
+    def classes(self) -> np.ndarray:
+        """The labels in the order of `predict_proba`'s columns; empty for regression."""
+        return self.tree.class_array
+
+    @property
+    def validation(self) -> Validation | None:
+        return self.record.validation
+
+    @property
+    def findings(self) -> list[Finding]:
+        return list(self.record.findings)
+
+    @property
+    def notes(self) -> list[str]:
+        return list(self.record.notes)
+
+    def predict(self, table: Any, **reading: Any) -> np.ndarray:
+        """A label or a number per row. Columns are matched by name, and only those that the tree uses are needed."""
+        return self.predictor.predictions(*self._values(table, reading))
+
+    def predict_proba(self, table: Any, **reading: Any) -> np.ndarray:
+        """A probability per row and class."""
+        if not self.tree.classes:
+            raise InputError("A regression tree has no class probabilities. Use predict.")
+        return self.predictor.estimates(*self._values(table, reading))
+
+    def apply(self, table: Any, **reading: Any) -> np.ndarray:
+        """The number of the leaf that each row reaches. Under c45, a blank follows the largest branch here."""
+        return self.predictor.leaves(*self._values(table, reading))
+
+    def importance(self) -> dict[str, float]:
+        """Each column's share of the training gain, largest first."""
+        return self.tree.importance()
+
+    def save(self, path: PathLike) -> None:
+        records.save(self.record, path)
+
+    def open(self, table: Any, *, with_target: bool = False, **reading: Any) -> Source:
+        """New rows, read with this model's column types. Every method that takes a table takes the result."""
+        columns = [self.tree.columns[at] for at in self.tree.used] + [self.tree.target] * with_target
+        return open_for_model(table, Reading(**reading), columns, self.record.reading)
+
+    @cached_property
+    def predictor(self) -> "Predictor":
+        from gainwood.tree.predict import Predictor
+
+        return Predictor(self.tree, self._threads)
+
+    def _values(self, table: Any, reading: Mapping[str, Any]) -> "tuple[Values, int]":
+        if type(table) is np.ndarray and table.dtype.char in "fd" and table.shape[1:] == self._matrix_shape:
+            return table, len(table)
+        source = self.open(table, **reading)
+        return new_values(source, self.tree.columns, self.tree.used), source.height
+
+    @cached_property
+    def _matrix_shape(self) -> tuple[int] | None:
+        """The shape of a row that the kernels can take as it is."""
+        columns = self.tree.columns
+        return (
+            (len(columns),)
+            if all(columns[at].kind in ("number", "integer") for at in self.tree.used)
+            else None
+        )
+
+    def __str__(self) -> str:
+        from gainwood.present.text import summary
+
+        return summary(self.record)
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def _repr_html_(self) -> str:
+        from gainwood.present.notebook import notebook_html
+
+        return notebook_html(self.record)
+
+    def to_text(self, **options: Any) -> str:
+        from gainwood.present.text import tree_text
+
+        return tree_text(self.tree, **options)
+
+    def to_svg(self, **options: Any) -> str:
+        from gainwood.present.svg import to_svg
+
+        return to_svg(self.record, **options)
+
+    def to_html(self, **options: Any) -> str:
+        from gainwood.present.report import to_html
+
+        return to_html(self.record, **options)
+
+    def rules(self, **options: Any) -> Any:
+        from gainwood.present.rules import rules
+
+        return rules(self.tree, **options)
+
+    def explain(self, row: Any) -> Any:
+        from gainwood.present.explain import explain
+
+        return explain(self.tree, self.open(row))
+
+    def to_sql(self, dialect: str = "duckdb", **options: Any) -> str:
+        from gainwood.export.sql import to_sql
+
+        return to_sql(self.tree, dialect, **options)
+
+    def to_python(self) -> str:
+        from gainwood.export.python import to_python
+
+        return to_python(self.tree)
+
+    def to_onnx(self) -> Any:
+        from gainwood.export.onnx import to_onnx
+
+        return to_onnx(self.tree)
+
+    def to_dot(self) -> str:
+        from gainwood.export.dot import to_dot
+
+        return to_dot(self.tree)
+
+    def check(self, table: Any, **reading: Any) -> Any:
+        from gainwood.present.check import check_report
+
+        return check_report(self.record, self.open(table, with_target=True, **reading))

@@ -1,0 +1,84 @@
+"""The options of `fit`, checked as far as they can be without the table."""
+
+import numbers
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal
+
+from gainwood.errors import InputError, unknown
+
+CHOICES = {
+    "method": ("auto", "id3", "c45", "cart"),
+    "task": ("classification", "regression"),
+    "criterion": ("entropy", "gain_ratio", "gini", "squared_error"),
+}
+SMALLEST = {"max_depth": 0, "max_leaves": 1, "min_leaf": 1, "threads": 1, "seed": 0}
+COLUMN_LISTS = ("ignore", "categorical", "increasing", "decreasing")
+
+#: What predicting the second class costs when the first is true. Mistakes that are not named cost 1.
+Costs = Mapping[tuple[Any, Any], float] | Literal["balanced"]
+
+
+@dataclass(frozen=True)
+class Options:
+    """None means the method's own choice. docs/reference.md describes each option."""
+
+    method: str = "auto"
+    task: str | None = None
+    criterion: str | None = None
+    max_depth: int | None = None
+    max_leaves: int | None = None
+    min_leaf: int | None = None
+    prune: bool | None = None
+    confidence: float | None = None
+    weight: Any = None
+    costs: Costs | None = None
+    ignore: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    ordered: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    group: str | None = None
+    time: str | None = None
+    test: Any = None
+    increasing: Sequence[str] = ()
+    decreasing: Sequence[str] = ()
+    validate: bool = True
+    audit: bool = True
+    drop_leaks: bool = False
+    threads: int | None = None
+    seed: int = 0
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> "Options":
+        """Options as a user wrote them: None is the default, and one column need not be in a list."""
+        checked = {}
+        for name, value in given.items():
+            if name not in _NAMES:
+                raise unknown("option", name, _NAMES)
+            if value is not None:
+                checked[name] = _checked(name, value)
+        return cls(**checked)
+
+
+_NAMES = [each.name for each in fields(Options)]
+
+
+def _checked(name: str, value: Any) -> Any:
+    if name in CHOICES and value not in CHOICES[name]:
+        raise unknown(name, value, CHOICES[name])
+    if name in SMALLEST:
+        if not isinstance(value, numbers.Integral) or isinstance(value, bool) or int(value) < SMALLEST[name]:
+            raise InputError(f"{name} must be a whole number of at least {SMALLEST[name]}, not {value!r}.")
+        return min(int(value), 2**62)
+    if name in COLUMN_LISTS:
+        return (str(value),) if isinstance(value, str | int) else tuple(map(str, value))
+    if name in ("prune", "validate", "audit", "drop_leaks"):
+        if value not in (True, False):
+            raise InputError(f"{name} must be True or False, not {value!r}.")
+        return bool(value)
+    if name == "confidence" and not (isinstance(value, numbers.Real) and 0 < float(value) <= 0.5):
+        raise InputError(f"confidence must be above 0 and at most 0.5, not {value!r}.")
+    if name == "ordered" and not isinstance(value, Mapping):
+        raise InputError("ordered takes each column's levels in order: {'size': ['small', 'large']}.")
+    if name == "costs" and not (isinstance(value, Mapping) or value == "balanced"):
+        raise InputError("costs takes 'balanced', or a cost per mistake: {('actual', 'predicted'): 5}.")
+    return value

@@ -1,0 +1,119 @@
+"""Everything that a model knows, and its file. docs/format.md describes the format."""
+
+import math
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+import numpy as np
+
+from gainwood.assess.results import Finding, Profile, Validation
+from gainwood.atomic import PathLike, write_file
+from gainwood.errors import InputError
+from gainwood.grow.methods import METHODS, Recipe, Tuning
+from gainwood.options import CHOICES
+from gainwood.table.schema import Reading
+from gainwood.tree.stored import StoredTree, restore, store
+from gainwood.tree.tree import Tree
+
+FORMAT, VERSION = "gainwood", 1
+MAX_FILE_BYTES = 256 * 2**20
+
+
+@dataclass(frozen=True)
+class RunnerUp:
+    """Another column's best split at a node."""
+
+    column: str
+    #: In words: "<= 30.5".
+    test: str
+    #: Its training gain, in the unit of the node's own.
+    gain: float
+
+
+@dataclass(frozen=True)
+class Edit:
+    action: Literal["split", "prune"]
+    node: Annotated[int, msgspec.Meta(ge=0)]
+    #: What was done, and what it cost in training gain.
+    message: str
+
+
+@dataclass(frozen=True)
+class Record:
+    tree: Tree
+    recipe: Recipe
+    tuning: Tuning = field(default_factory=Tuning)
+    #: The conventions of the training file, if there was one.
+    reading: Reading | None = None
+    #: The column that held the row weights.
+    weight: str | None = None
+    notes: tuple[str, ...] = ()
+    validation: Validation | None = None
+    findings: tuple[Finding, ...] = ()
+    #: Columns that `drop_leaks` left out.
+    dropped: tuple[str, ...] = ()
+    profile: Profile | None = None
+    runners_up: dict[int, tuple[RunnerUp, ...]] = field(default_factory=dict)
+    edits: tuple[Edit, ...] = ()
+
+
+class _Heading(msgspec.Struct):
+    format: str
+    version: int
+
+
+_File: Any = msgspec.defstruct(
+    "_File",
+    [(each.name, StoredTree if each.name == "tree" else each.type) for each in fields(Record)],
+    bases=(_Heading,),
+)
+
+
+def save(record: Record, path: PathLike) -> None:
+    parts = {each.name: getattr(record, each.name) for each in fields(Record)} | {"tree": store(record.tree)}
+    content = msgspec.json.encode(_File(FORMAT, VERSION, **parts), enc_hook=np.generic.item)
+    if len(content) > MAX_FILE_BYTES:
+        raise InputError(f"The model would pass the limit of {MAX_FILE_BYTES >> 20} MB. Limit its leaves.")
+    write_file(path, content + b"\n")
+
+
+def load(path: PathLike) -> Record:
+    try:
+        with Path(path).expanduser().open("rb") as file:
+            content = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read the model {path}: {error.strerror or error}.") from error
+    if len(content) > MAX_FILE_BYTES:
+        raise InputError(f"{path} is larger than the limit of {MAX_FILE_BYTES >> 20} MB for a model.")
+    try:
+        text = content.decode("utf-8-sig")
+        heading = msgspec.json.decode(text, type=_Heading)
+        if heading.format != FORMAT or heading.version < 1:
+            raise ValueError("it does not say that it is one")
+        if heading.version <= VERSION:
+            parts = msgspec.structs.asdict(msgspec.json.decode(text, type=_File))
+            parts["tree"] = restore(parts["tree"])
+            return _checked(Record(**{each.name: parts[each.name] for each in fields(Record)}))
+    except (ValueError, OverflowError, RecursionError, msgspec.MsgspecError) as error:
+        raise InputError(f"{path} is damaged or is not a gainwood model: {error}.") from error
+    raise InputError(
+        f"{path} is in model format {heading.version}, which is newer than this gainwood reads ({VERSION}). "
+        "Upgrade gainwood."
+    )
+
+
+def _checked(record: Record) -> Record:
+    tree, recipe = record.tree, record.recipe
+    if recipe.method not in METHODS or recipe.criterion not in CHOICES["criterion"] or recipe.min_leaf < 1:
+        raise ValueError("its settings are unknown")
+    confusion = record.validation.confusion if record.validation else ()
+    for square in (confusion, recipe.costs or ()):
+        if square and {len(square), *map(len, square)} != {len(tree.classes)}:
+            raise ValueError("a table per class does not fit its classes")
+    if not all(0 <= node < tree.n_nodes for node in record.runners_up):
+        raise ValueError("it describes a node that it does not have")
+    if not 0 <= record.tuning.shrinkage < math.inf:
+        raise ValueError("its shrinkage is negative")
+    return record

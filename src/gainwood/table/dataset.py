@@ -1,0 +1,231 @@
+"""A table made ready for learning: features, target and weights, encoded."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from gainwood.errors import InputError
+from gainwood.options import Options
+from gainwood.table.encode import Encoded, as_float, as_levels, conform, encode, in_order, is_blank
+from gainwood.table.schema import MAX_CLASSES, Column, Reading
+from gainwood.table.source import Source, open_for_training
+from gainwood.text import counted, listed
+from gainwood.workers import Workers
+
+#: Whole numbers with no more values than this are taken for classes.
+MOST_INFERRED_CLASSES = 20
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Every row has a target and a weight above zero. `gainwood.table.encode` describes the values."""
+
+    columns: tuple[Column, ...]
+    values: tuple[np.ndarray, ...]
+    target: Column
+    #: Positions among the classes (int32), or the numbers to predict (float64).
+    y: np.ndarray
+    weights: np.ndarray | None = None
+    group: Encoded | None = None
+    time: Encoded | None = None
+    #: The features of rows without a target, which C4.5 counts as part of the table.
+    unlabelled: tuple[np.ndarray, ...] | None = None
+    reading: Reading | None = None
+    notes: tuple[str, ...] = field(default=())
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.y)
+
+    @property
+    def n_classes(self) -> int:
+        """0 for regression."""
+        return len(self.target.levels)
+
+    def take(self, rows: np.ndarray) -> "Dataset":
+        """The rows that a mask or an array of positions selects."""
+        return replace(
+            self,
+            values=tuple(each[rows] for each in self.values),
+            y=self.y[rows],
+            weights=None if self.weights is None else self.weights[rows],
+            group=self.group and (self.group[0], self.group[1][rows]),
+            time=self.time and (self.time[0], self.time[1][rows]),
+        )
+
+    def without(self, names: Collection[str]) -> "Dataset":
+        kept = [at for at, column in enumerate(self.columns) if column.name not in names]
+        return replace(
+            self,
+            columns=tuple(self.columns[at] for at in kept),
+            values=tuple(self.values[at] for at in kept),
+            unlabelled=self.unlabelled and tuple(self.unlabelled[at] for at in kept),
+        )
+
+
+def prepare(table: Any, target: Any, options: Options, reading: Reading, workers: Workers) -> Dataset:
+    """`target` and `options.weight` each name a column or hold one value per row."""
+    source = open_for_training(table, reading, (*options.categorical, *options.ordered), options.ignore)
+    if source.height == 0:
+        raise InputError(f"{source.origin} has no rows.")
+    features = _feature_positions(source, target, options)
+    target_name, raw_target = named_or_given(source, target, "target")
+    weights = read_weights(source, options.weight)
+
+    present = np.ones(source.height, bool) if weights is None else weights > 0
+    encoded_target = encode(target_name, raw_target)
+    labelled = present & ~is_blank(encoded_target[1])
+    if not labelled.any():
+        raise InputError(f"The target {target_name!r} is blank in every row. Choose another target.")
+    notes = list(source.notes)
+    if n_unlabelled := int(present.sum() - labelled.sum()):
+        notes.append(f"Left out {counted(n_unlabelled, 'row')} with a blank {target_name}.")
+    learned = None if labelled.all() else np.flatnonzero(labelled)
+    if learned is not None:
+        encoded_target = encode(target_name, raw_target, learned)
+    target_column, y = _as_target(*encoded_target, options)
+
+    def column_at(position: int, rows: np.ndarray | None = learned) -> Encoded:
+        name = source.names[position]
+        column, values = encode(name, source.fetch(position), rows)
+        if name in source.spellings:
+            column = replace(column, spellings=source.spellings[name])
+        if name in options.ordered:
+            return in_order(column, values, options.ordered[name])
+        return as_levels(column, values) if name in options.categorical else (column, values)
+
+    cells = 0 if source.matrix is not None else source.height * len(features) / 10
+    unlabelled = None
+    if options.method == "c45" and n_unlabelled:
+        whole = workers.map(lambda position: column_at(position, np.flatnonzero(present)), features, cells)
+        encoded = [(column, values[labelled[present]]) for column, values in whole]
+        unlabelled = tuple(values[~labelled[present]] for _, values in whole)
+    else:
+        encoded = workers.map(column_at, features, cells)
+    return Dataset(
+        columns=tuple(column for column, _ in encoded),
+        values=tuple(values for _, values in encoded),
+        target=replace(target_column, spellings=source.spellings.get(target_name, {})),
+        y=y,
+        weights=None if weights is None else weights[labelled],
+        group=column_at(source.position(options.group)) if options.group else None,
+        time=column_at(source.position(options.time)) if options.time else None,
+        unlabelled=unlabelled,
+        reading=source.reading,
+        notes=tuple(notes),
+    )
+
+
+def new_values(source: Source, columns: Sequence[Column], needed: Sequence[int]) -> dict[int, np.ndarray]:
+    """The `needed` ones of a model's `columns`, from new rows, by their position in the model."""
+    positions = source_positions(source, columns, needed)
+    return {
+        at: conform(columns[at], source.fetch(found)) for at, found in zip(needed, positions, strict=True)
+    }
+
+
+def source_positions(source: Source, columns: Sequence[Column], needed: Sequence[int]) -> list[int]:
+    """Where the `needed` ones of a model's `columns` stand in a new table."""
+    if source.matrix is not None and len(source.names) == len(columns):
+        return list(needed)
+    positions = {name: at for at, name in enumerate(source.names)}
+    if missing := [repr(columns[at].name) for at in needed if columns[at].name not in positions]:
+        if source.matrix is not None:
+            raise InputError(f"The array has {len(source.names)} columns, but the model has {len(columns)}.")
+        raise InputError(f"{source.origin} lacks {listed(missing, most=8)}, which the tree needs.")
+    return [positions[columns[at].name] for at in needed]
+
+
+def named_or_given(source: Source, what: Any, role: str) -> tuple[str, Any]:
+    """The name and raw values of a column that is either named or passed beside the table."""
+    if isinstance(what, str | int):
+        return str(what), source.fetch(source.position(str(what), f"{role} column"))
+    if not hasattr(what, "__len__"):
+        raise InputError(f"The {role} must be a column's name, or one value per row; got {what!r}.")
+    if len(shape := getattr(what, "shape", ())) == 2 and shape[1] == 1:
+        what = what[:, 0] if isinstance(what, np.ndarray) else what[what.columns[0]]
+    if len(what) != source.height:
+        raise InputError(f"The {role} has {len(what):,} values, but the table has {source.height:,} rows.")
+    name = getattr(what, "name", None)
+    return name if name and isinstance(name, str) else role, what
+
+
+def read_weights(source: Source, weight: Any) -> np.ndarray | None:
+    if weight is None:
+        return None
+    name, raw = named_or_given(source, weight, "weight")
+    column, values = encode(name, raw)
+    if column.kind not in ("number", "integer", "boolean"):
+        raise InputError(f"The weights in {name!r} must be numbers.")
+    weights = as_float(values)
+    if (bad := ~(np.isfinite(weights) & (weights >= 0))).any():
+        row = int(bad.argmax())
+        found = "blank" if np.isnan(weights[row]) else f"{weights[row]:g}"
+        raise InputError(f"The weight in row {row + 1:,} of {name!r} is {found}; it must be 0 or more.")
+    if not weights.any():
+        raise InputError(f"Every weight in {name!r} is zero, so there is nothing to learn from.")
+    if not 1e-100 < weights.max() < 1e100:
+        raise InputError(f"The weights in {name!r} are too extreme to add up. Rescale them.")
+    return weights
+
+
+def _feature_positions(source: Source, target: Any, options: Options) -> list[int]:
+    roles = {"target": target, "weight": options.weight, "group": options.group, "time": options.time}
+    taken: dict[int, str] = {}
+    for role, name in roles.items():
+        if isinstance(name, str | int):
+            position = source.position(str(name), f"{role} column")
+            if taken.get(position) == "target":
+                raise InputError(f"{name!r} cannot be both the target and the {role} column.")
+            taken[position] = role
+    for name in (*options.categorical, *options.ordered):
+        source.position(name)
+    left_out = {source.position(name) for name in options.ignore} | taken.keys()
+    features = [at for at in range(len(source.names)) if at not in left_out]
+    if not features:
+        raise InputError(f"{source.origin} has no column left to learn from besides the target.")
+    return features
+
+
+def _as_target(column: Column, values: np.ndarray, options: Options) -> Encoded:
+    name, task = column.name, options.task
+    if name in options.ordered:
+        column, values = in_order(column, values, options.ordered[name])
+    if column.kind in ("date", "datetime") and task != "classification":
+        raise InputError(f"The target {name!r} holds dates. Turn it into a number, such as a count of days.")
+    if not column.has_levels and np.isinf(values).any():
+        raise InputError(f"The target {name!r} is infinite in row {int(np.isinf(values).argmax()) + 1:,}.")
+    if task is None and not column.has_levels and name not in options.categorical:
+        task = "classification" if _few_whole_numbers(values) else "regression"
+    if task == "regression":
+        if column.kind == "category":
+            raise InputError(f"The target {name!r} holds categories, so it cannot be used for regression.")
+        return Column(name, "number"), np.ascontiguousarray(as_float(values))
+
+    column, values = as_levels(column, values)
+    n_classes = len(column.levels)
+    if n_classes > MAX_CLASSES:
+        raise InputError(
+            f"The target {name!r} has {n_classes:,} classes; the limit is {MAX_CLASSES:,}. "
+            "If it is an identifier, choose another target."
+        )
+    if (
+        task is None
+        and len(values) > MOST_INFERRED_CLASSES
+        and len(np.unique(values[:2000])) > 0.9 * len(values)
+    ):
+        raise InputError(
+            f"The target {name!r} looks like an identifier: {n_classes:,} classes in {len(values):,} rows. "
+            "Choose another target, or set the task to classification to go on."
+        )
+    return column, values.astype(np.int32)
+
+
+def _few_whole_numbers(values: np.ndarray) -> bool:
+    for part in (values[:1000], values):  # the first rows settle most regression targets
+        distinct = np.unique(part)
+        if len(distinct) > MOST_INFERRED_CLASSES or (distinct % 1).any():
+            return False
+    return True

@@ -1,0 +1,141 @@
+"""Anything that users call a table, behind one way to fetch a column."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from gainwood.errors import InputError, unknown
+from gainwood.table.schema import MAX_COLUMNS, Column, Reading
+
+if TYPE_CHECKING:
+    from gainwood.table.files import FileTable
+
+
+@dataclass(frozen=True)
+class Source:
+    names: Sequence[str]
+    height: int
+    #: The column at a position, in its own library's type.
+    fetch: Callable[[int], Any]
+    #: Set for a table without names, which is matched to a model by position.
+    matrix: np.ndarray | None = None
+    origin: str = "The table"
+    reading: Reading | None = None
+    notes: tuple[str, ...] = ()
+    spellings: Mapping[str, dict[str, str]] = field(default_factory=dict)
+
+    def position(self, name: str, role: str = "column") -> int:
+        if name not in self.names:
+            raise unknown(role, name, self.names)
+        return self.names.index(name)
+
+
+def is_path(table: object) -> bool:
+    return isinstance(table, str | os.PathLike)
+
+
+def library_of(value: object) -> str:
+    """The package behind a value, subclasses included, found without importing any."""
+    packages = (each.__module__.partition(".")[0] for each in type(value).__mro__)
+    return next((each for each in packages if each in ("polars", "pandas", "pyarrow", "dask", "scipy")), "")
+
+
+def open_for_training(
+    table: Any, reading: Reading, categorical: Collection[str] = (), ignore: Collection[str] = ()
+) -> Source:
+    if not is_path(table):
+        return _in_memory(table)
+    from gainwood.table.files import read_for_training
+
+    return _from_file(table, read_for_training(table, reading, categorical=categorical, ignore=ignore))
+
+
+def open_for_model(
+    table: Any, reading: Reading, columns: Sequence[Column], trained: Reading | None
+) -> Source:
+    """A file is read with the types of `columns`; `trained` settles what it leaves open."""
+    if not is_path(table):
+        return _in_memory(table)
+    from gainwood.table.files import read_for_model
+
+    return _from_file(table, read_for_model(table, reading, columns, trained))
+
+
+def _from_file(path: Any, file: "FileTable") -> Source:
+    frame, origin = file.frame, "Standard input" if path == "-" else Path(path).name
+    return Source(
+        frame.columns, frame.height, frame.to_series, None, origin, file.reading, file.notes, file.spellings
+    )
+
+
+def _in_memory(table: Any) -> Source:
+    if isinstance(table, Source):
+        return table
+    source = _recognised(table)
+    if len(source.names) > MAX_COLUMNS:
+        raise InputError(f"The table has {len(source.names):,} columns; the limit is {MAX_COLUMNS:,}.")
+    if len(set(source.names)) < len(source.names):
+        repeated = Counter(source.names).most_common(1)[0][0]
+        raise InputError(f"The table has more than one column named {repeated!r}. Rename one of them.")
+    return source
+
+
+def _recognised(table: Any) -> Source:
+    if isinstance(table, np.ndarray):
+        return _from_array(table)
+    if isinstance(table, Mapping):
+        return _from_columns(table)
+    library = library_of(table)
+    if library == "pandas":
+        if table.ndim == 1:  # one row, as `frame.iloc[0]` gives it
+            return _from_columns(table.to_dict())
+        series = [each for _, each in table.items()]
+        return Source([str(name) for name in table.columns], len(table), series.__getitem__)
+    if library == "pyarrow" and hasattr(table, "column_names"):
+        return Source(table.column_names, table.num_rows, table.column)
+    if library == "scipy":
+        raise InputError("A sparse matrix is not supported. Pass its `.toarray()`.")
+    if library == "polars" or hasattr(table, "__arrow_c_stream__"):
+        import polars as pl
+
+        frame = table.collect() if isinstance(table, pl.LazyFrame) else pl.DataFrame(table)
+        return Source(frame.columns, frame.height, frame.to_series)
+    if isinstance(table, list | tuple):
+        if table and all(isinstance(row, Mapping) for row in table):
+            names = dict.fromkeys(name for row in table for name in row)
+            return _from_columns({name: [row.get(name) for row in table] for name in names})
+        return _from_array(np.array(table, dtype=object))
+    if hasattr(table, "__array__"):
+        return _from_array(np.asarray(table))
+    raise InputError(
+        f"A {type(table).__name__} is not a table. Pass a path, a data frame, a dict of columns or a 2-D array."
+    )
+
+
+def _from_array(array: np.ndarray) -> Source:
+    if array.dtype.names:
+        return _from_columns({name: array[name] for name in array.dtype.names})
+    if array.ndim != 2:
+        raise InputError(f"An array must have rows and columns, but this one has the shape {array.shape}.")
+    if isinstance(array, np.ma.MaskedArray):
+        array = np.where(np.ma.getmaskarray(array), np.array(None), array.data)
+    matrix = np.asarray(array)
+    names = [f"column_{number}" for number in range(1, matrix.shape[1] + 1)]
+    return Source(names, len(matrix), lambda position: matrix[:, position], matrix)
+
+
+def _from_columns(columns: Mapping[Any, Any]) -> Source:
+    """A dict of columns, or of single values, which is one row."""
+    names, values = [str(name) for name in columns], list(columns.values())
+    single = [isinstance(each, str | bytes) or not hasattr(each, "__len__") for each in values]
+    values = [[each] if alone else each for each, alone in zip(values, single, strict=True)]
+    height = len(values[0]) if values else 0
+    for name, each in zip(names, values, strict=True):
+        if len(each) != height:
+            raise InputError(f"Column {name!r} has {len(each):,} values, but {names[0]!r} has {height:,}.")
+    return Source(names, height, values.__getitem__)

@@ -1,0 +1,129 @@
+"""Prediction from encoded values. Importing this module loads Numba."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from gainwood.kernels.descend import BLANK_GOES_RIGHT, BY_LEVELS, STEP, Routes, blend, descend
+from gainwood.table.encode import WIDE_BLANK, as_float, is_blank
+from gainwood.tree.tree import Tree, choose_labels
+from gainwood.workers import Workers
+
+#: A matrix of floats with every column of the tree, or an array per used column, by position.
+Values = np.ndarray | Sequence[np.ndarray] | Mapping[int, np.ndarray]
+
+BLOCK_ROWS = 16_384
+ROWS_IN_STEP = 128
+
+
+class Predictor:
+    """A tree laid out for the kernels. Keep one to predict many times."""
+
+    def __init__(self, tree: Tree, threads: int | None = None) -> None:
+        self.tree, self._threads = tree, threads
+        nodes = tree.nodes
+        # Columns with a threshold that float64 would round are compared by rank among their thresholds.
+        self._wide = {
+            at: np.unique(self._whole_thresholds(at))
+            for at in set(nodes.column[nodes.wide_threshold != 0].tolist())
+        }
+
+    def leaves(self, values: Values, n_rows: int, start: np.ndarray | None = None) -> np.ndarray:
+        """The leaf that each row reaches from the root, or from `start`. A blank takes its `blank_branch`."""
+        at = np.zeros(n_rows, np.int64) if start is None else start.astype(np.int64)
+
+        def work(matrix: np.ndarray, routes: Routes, rows: slice) -> None:
+            descend(matrix, routes, np.empty(ROWS_IN_STEP, np.uint64), at[rows])
+
+        self._in_blocks(work, values, n_rows)
+        return at
+
+    def estimates(self, values: Values, n_rows: int) -> np.ndarray:
+        """A row of class probabilities, or of one number, per row."""
+        nodes = self.tree.nodes
+        if not self.tree.blends:
+            return nodes.value.take(self.leaves(values, n_rows), axis=0)
+        out = np.zeros((n_rows, nodes.value.shape[1]))
+
+        def work(matrix: np.ndarray, routes: Routes, rows: slice) -> None:
+            stack = np.empty(len(nodes), np.int64), np.empty(len(nodes))
+            blend(matrix, routes, nodes.n_children, nodes.weight, nodes.value, *stack, out[rows])
+
+        self._in_blocks(work, values, n_rows)
+        return out
+
+    def predictions(self, values: Values, n_rows: int) -> np.ndarray:
+        """Labels in the target's own type, or numbers."""
+        if self.tree.blends:
+            return self.tree.class_array[choose_labels(self.estimates(values, n_rows), self.tree.costs)]
+        return self._node_predictions.take(self.leaves(values, n_rows))
+
+    @cached_property
+    def _node_predictions(self) -> np.ndarray:
+        return self.tree.class_array[self.tree.labels] if self.tree.classes else self.tree.nodes.value[:, 0]
+
+    def _in_blocks(
+        self, work: Callable[[np.ndarray, Routes, slice], None], values: Values, n_rows: int
+    ) -> None:
+        if not self.tree.used:
+            values = np.empty((n_rows, 1), np.float32)
+
+        def block(start: int, _: int) -> None:
+            rows = slice(start, min(start + BLOCK_ROWS, n_rows))
+            if isinstance(values, np.ndarray) and not self._wide:
+                matrix, routes = np.ascontiguousarray(values[rows]), self._routes_by_position
+            else:
+                matrix, routes = self._gathered(values, rows), self._routes_by_use
+            matrix.flags.writeable = False
+            work(matrix, routes, rows)
+
+        if n_rows <= BLOCK_ROWS:
+            return block(0, 0)
+        with Workers(self._threads) as workers:
+            return workers.each(block, range(0, n_rows, BLOCK_ROWS), n_rows)
+
+    def _gathered(self, values: Values, rows: slice) -> np.ndarray:
+        by_column = np.empty((len(self.tree.used), rows.stop - rows.start))
+        for out, at in zip(by_column, self.tree.used, strict=True):
+            cells = values[rows, at] if isinstance(values, np.ndarray) else values[at][rows]
+            if at in self._wide:
+                out[:] = np.where(is_blank(cells), np.nan, self._wide[at].searchsorted(_rounded_up(cells)))
+            else:
+                out[:] = as_float(cells) if cells.dtype == np.int64 else cells
+        return np.ascontiguousarray(by_column.T)
+
+    def _whole_thresholds(self, column: int) -> np.ndarray:
+        nodes = self.tree.nodes
+        tests = (nodes.column == column) & np.isfinite(nodes.threshold)
+        wide = nodes.wide_threshold[tests]
+        return np.where(wide != 0, wide, _rounded_up(np.floor(nodes.threshold[tests])))
+
+    @cached_property
+    def _routes_by_position(self) -> Routes:
+        return self._routes(self.tree.nodes.column)
+
+    @cached_property
+    def _routes_by_use(self) -> Routes:
+        return self._routes(np.searchsorted(self.tree.used, self.tree.nodes.column))
+
+    def _routes(self, columns: np.ndarray) -> Routes:
+        nodes = self.tree.nodes
+        leaf, steps = nodes.n_children == 0, np.empty(len(nodes), STEP)
+        steps["column"] = np.where(leaf, 0, columns)
+        steps["threshold"] = np.where(leaf, np.inf, nodes.threshold)
+        flags = np.where(np.isnan(nodes.threshold), BY_LEVELS, nodes.blank * BLANK_GOES_RIGHT)
+        steps["link"] = np.where(leaf, 4 * np.arange(len(nodes)), 4 * nodes.first_child + flags)
+        for at, thresholds in self._wide.items():
+            tests = (nodes.column == at) & np.isfinite(nodes.threshold)
+            steps["threshold"][tests] = thresholds.searchsorted(self._whole_thresholds(at))
+        return Routes(steps, nodes.blank, nodes.rest, nodes.level_start, nodes.level_code, nodes.level_branch)
+
+
+def _rounded_up(values: np.ndarray) -> np.ndarray:
+    """int64 that compare with whole thresholds as `values` do."""
+    if values.dtype == np.int64:
+        return values
+    top = values >= 2.0**63
+    inside = np.where(top | np.isnan(values), 0, np.maximum(np.ceil(as_float(values)), WIDE_BLANK))
+    return np.where(top, np.iinfo(np.int64).max, inside.astype(np.int64))

@@ -1,0 +1,163 @@
+"""The tree as it stands in a model file, and the checks that a file must pass before any kernel sees it."""
+
+import datetime as dt
+import math
+from typing import Annotated, Literal
+
+import msgspec
+import numpy as np
+
+from gainwood.table.schema import EPOCH, MAX_CLASSES, MAX_COLUMNS, Column
+from gainwood.tree.nodes import LEAF, Nodes
+from gainwood.tree.tree import Tree
+
+Index = Annotated[int, msgspec.Meta(ge=0, lt=2**30)]
+Amount = Annotated[float, msgspec.Meta(ge=0)]
+
+
+class StoredNode(msgspec.Struct, omit_defaults=True, gc=False, forbid_unknown_fields=True):
+    rows: Annotated[int, msgspec.Meta(ge=0, lt=2**62)]
+    weight: Amount
+    stats: tuple[float, ...]
+    value: tuple[float, ...]
+    children: tuple[Index, ...] = ()
+    column: Index | None = None
+    threshold: int | float | Literal["inf", "-inf"] | None = None
+    #: Pairs of a level's position and its branch.
+    levels: tuple[tuple[Index, Index], ...] = ()
+    blank: Index = 0
+    rest: Index = 0
+
+
+class StoredTree(msgspec.Struct):
+    target: Column
+    columns: Annotated[tuple[Column, ...], msgspec.Meta(max_length=MAX_COLUMNS)]
+    criterion: Literal["entropy", "gain_ratio", "gini", "squared_error"]
+    blends: bool
+    costs: tuple[tuple[Amount, ...], ...] | None
+    nodes: Annotated[list[StoredNode], msgspec.Meta(min_length=1)]
+
+
+def store(tree: Tree) -> StoredTree:
+    nodes = tree.nodes
+    figures = (nodes.rows, nodes.weight, nodes.stats, nodes.value)
+    stored = list(map(StoredNode, *(each.tolist() for each in figures)))
+    pairs = list(zip(nodes.level_code.tolist(), nodes.level_branch.tolist(), strict=True))
+    for at in nodes.n_children.nonzero()[0].tolist():
+        node, first = stored[at], nodes.first_child.item(at)
+        node.children = tuple(range(first, first + nodes.n_children.item(at)))
+        node.column, node.blank, node.rest = nodes.column.item(at), nodes.blank.item(at), nodes.rest.item(at)
+        threshold = nodes.wide_threshold.item(at) or nodes.threshold.item(at)
+        if math.isnan(threshold):
+            node.levels = tuple(pairs[nodes.level_start[at] : nodes.level_start[at + 1]])
+        else:
+            node.threshold = threshold if math.isfinite(threshold) else "inf" if threshold > 0 else "-inf"
+    costs = None if tree.costs is None else tree.costs.tolist()
+    return StoredTree(tree.target, tree.columns, tree.criterion, tree.blends, costs, stored)
+
+
+def restore(stored: StoredTree) -> Tree:
+    """Raises ValueError for anything that no fit could have written."""
+    _check_columns(stored)
+    _check_links(stored.nodes)
+    for number, node in enumerate(stored.nodes):
+        _check_node(number, node, stored)
+    listed = np.array([pair for node in stored.nodes for pair in node.levels], np.int32).reshape(-1, 2)
+
+    def gathered(name: str, dtype: type) -> np.ndarray:
+        return np.array([getattr(node, name) for node in stored.nodes], dtype)
+
+    nodes = Nodes(
+        n_children=np.array([len(node.children) for node in stored.nodes], np.int32),
+        column=np.array([node.column if node.children else LEAF for node in stored.nodes], np.int32),
+        threshold=gathered("threshold", np.float64),
+        wide_threshold=np.array([_wide(node.threshold) for node in stored.nodes], np.int64),
+        blank=gathered("blank", np.int32),
+        rest=gathered("rest", np.int32),
+        n_listed=np.array([len(node.levels) for node in stored.nodes], np.int32),
+        rows=gathered("rows", np.int64),
+        weight=gathered("weight", np.float64),
+        stats=gathered("stats", np.float64),
+        value=gathered("value", np.float64),
+        level_code=listed[:, 0].copy(),
+        level_branch=listed[:, 1].copy(),
+    )
+    _check_figures(nodes, bool(stored.target.levels))
+    costs = None if stored.costs is None else np.array(stored.costs)
+    if costs is not None and costs.shape != (len(stored.target.levels),) * 2:
+        raise ValueError("its costs do not fit its classes")
+    return Tree(stored.columns, stored.target, nodes, stored.criterion, stored.blends, costs)
+
+
+def _wide(threshold: object) -> int:
+    return threshold if isinstance(threshold, int) and abs(threshold) >= 2**53 else 0
+
+
+def _check_columns(stored: StoredTree) -> None:
+    n_classes = len(stored.target.levels)
+    if n_classes > MAX_CLASSES:
+        raise ValueError(f"it has {n_classes:,} classes, and the limit is {MAX_CLASSES:,}")
+    if (stored.criterion == "squared_error") == bool(n_classes) or (stored.blends and not n_classes):
+        raise ValueError("its criterion does not fit its target")
+    if len({column.name for column in stored.columns}) < len(stored.columns):
+        raise ValueError("two columns share a name")
+    for column in (stored.target, *stored.columns):
+        if len(set(column.levels)) < len(column.levels) or (column.levels and not column.has_levels):
+            raise ValueError(f"the levels of {column.name!r} are wrong")
+
+
+def _check_links(nodes: list[StoredNode]) -> None:
+    """Breadth-first numbering leaves no room for a cycle, a shared child or a stray node."""
+    unclaimed = 1
+    for number, node in enumerate(nodes):
+        expected = tuple(range(unclaimed, unclaimed + len(node.children)))
+        if number >= unclaimed or node.children != expected or len(node.children) == 1:
+            raise ValueError(f"node {number} is not linked into one tree")
+        unclaimed += len(node.children)
+    if unclaimed != len(nodes):
+        raise ValueError("a node that it links to is missing")
+
+
+def _check_node(number: int, node: StoredNode, stored: StoredTree) -> None:
+    n_classes, n_branches = len(stored.target.levels), len(node.children)
+    sound = len(node.stats) == (n_classes or 2) and len(node.value) == (n_classes or 1)
+    if not n_branches:
+        sound &= (
+            node.column is None and node.threshold is None and not (node.levels or node.blank or node.rest)
+        )
+    elif (
+        node.column is None or node.column >= len(stored.columns) or max(node.blank, node.rest) >= n_branches
+    ):
+        sound = False
+    elif (column := stored.columns[node.column]).has_levels:
+        codes = [-1, *(code for code, _ in node.levels), len(column.levels)]
+        sound &= node.threshold is None and codes == sorted(set(codes))
+        sound &= all(branch < n_branches for _, branch in node.levels)
+    else:
+        sound &= n_branches == 2 and not node.levels and _fits(node, column)
+    if not sound:
+        raise ValueError(f"node {number} does not fit the model's columns and classes")
+
+
+def _fits(node: StoredNode, column: Column) -> bool:
+    if node.threshold is None or node.threshold == "inf":
+        return node.threshold == "inf" and node.blank == 1
+    if column.kind not in ("date", "datetime"):
+        return True
+    unit = dt.timedelta(days=1) if column.kind == "date" else dt.timedelta(microseconds=1)
+    earliest, latest = ((each - EPOCH) // unit for each in (dt.datetime.min, dt.datetime.max))
+    return not isinstance(node.threshold, str) and earliest <= node.threshold <= latest
+
+
+def _check_figures(nodes: Nodes, classes: bool) -> None:
+    splits = nodes.n_children > 0
+    below = np.bincount(nodes.parent[1:], nodes.weight[1:], len(nodes))
+    sound = np.isclose(below, nodes.weight, rtol=1e-4, atol=1e-4) & (nodes.weight > 0) | ~splits
+    sound[0] &= nodes.weight[0] > 0 and nodes.rows[0] > 0
+    if classes:
+        sound &= (nodes.stats >= 0).all(axis=1) & np.isclose(nodes.stats.sum(axis=1), nodes.weight, atol=0)
+        sound &= (nodes.value >= 0).all(axis=1) & np.isclose(nodes.value.sum(axis=1), 1)
+    else:
+        sound &= nodes.stats[:, 1] >= 0
+    if not sound.all():
+        raise ValueError(f"the counts of node {int(sound.argmin())} do not add up")

@@ -1,0 +1,242 @@
+"""The fitted tree, with a typed view of each node."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from gainwood.errors import InputError
+from gainwood.table.schema import Column, Level
+from gainwood.tree.nodes import Nodes
+from gainwood.tree.split import Above, AtMost, Blank, Condition, Filled, OneOf, Split
+
+#: Classes this close in probability are tied, and the earlier one is predicted.
+LABEL_TOLERANCE = 1e-6
+
+
+def choose_labels(probabilities: np.ndarray, costs: np.ndarray | None) -> np.ndarray:
+    """Per row the likeliest class or, given costs[actual, predicted], the cheapest.
+
+    Classes are visited in order, and one takes the lead only by more than LABEL_TOLERANCE.
+    """
+    merit = probabilities if costs is None else -(probabilities @ (costs / (costs.max() or 1)))
+    labels, record = np.zeros(len(merit), np.intp), merit[:, 0]
+    for each in range(1, merit.shape[1]):
+        ahead = merit[:, each] - record > LABEL_TOLERANCE
+        labels[ahead] = each
+        record = np.where(ahead, merit[:, each], record)
+    return labels
+
+
+def impurities(nodes: Nodes, criterion: str) -> np.ndarray:
+    """Each node's entropy in bits, Gini impurity or variance."""
+    if criterion == "squared_error":
+        return nodes.stats[:, 1]
+    shares = nodes.stats / np.where(nodes.weight > 0, nodes.weight, 1)[:, None]
+    terms = 1 - shares if criterion == "gini" else -np.log2(np.where(shares > 0, shares, 1))
+    return np.einsum("nc,nc->n", shares, terms) + 0.0
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Tree:
+    #: Every column that training offered. Only those that the tree uses keep their levels.
+    columns: tuple[Column, ...]
+    target: Column
+    nodes: Nodes
+    criterion: str
+    #: Whether a blank goes down every branch by its share of the training weight, as in C4.5.
+    blends: bool = False
+    #: costs[actual, predicted]; None when every mistake costs the same.
+    costs: np.ndarray | None = None
+
+    def __repr__(self) -> str:
+        return f"Tree({self.n_leaves} leaves, depth {self.depth})"
+
+    @property
+    def classes(self) -> tuple[Level, ...]:
+        """Empty for regression."""
+        return self.target.levels
+
+    @cached_property
+    def class_array(self) -> np.ndarray:
+        """The classes in their own type; text is kept as Python objects, so that none is cut or padded."""
+        one_kind_of_number = set(map(type, self.classes)) in ({bool}, {int}, {float})
+        return np.array(self.classes, dtype=None if one_kind_of_number else object)
+
+    @property
+    def task(self) -> str:
+        return "classification" if self.classes else "regression"
+
+    @property
+    def n_nodes(self) -> int:
+        return len(self.nodes)
+
+    @property
+    def n_leaves(self) -> int:
+        return int(np.count_nonzero(self.nodes.n_children == 0))
+
+    @property
+    def depth(self) -> int:
+        return len(self.nodes.generations) - 1
+
+    @property
+    def root(self) -> "Node":
+        return Node(self, 0)
+
+    def node(self, number: int) -> "Node":
+        if not isinstance(number, int | np.integer) or not 0 <= number < self.n_nodes:
+            raise InputError(f"There is no node {number!r}. This tree's nodes are 0 to {self.n_nodes - 1}.")
+        return Node(self, int(number))
+
+    def walk(self) -> Iterator["Node"]:
+        """Depth first, in branch order."""
+        waiting = [self.root]
+        while waiting:
+            yield (node := waiting.pop())
+            waiting.extend(reversed(node.children))
+
+    @cached_property
+    def used(self) -> list[int]:
+        """The positions of the columns that the tree tests."""
+        return np.bincount(self.nodes.column + 1)[1:].nonzero()[0].tolist()
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        """The position of the class that each node predicts."""
+        return choose_labels(self.nodes.value, self.costs)
+
+    @cached_property
+    def impurity(self) -> np.ndarray:
+        return impurities(self.nodes, self.criterion)
+
+    @cached_property
+    def gain(self) -> np.ndarray:
+        """The training gain of each split: the node's impurity less its children's, weighted. 0 at a leaf."""
+        nodes, cost = self.nodes, self.impurity * self.nodes.weight
+        below = np.bincount(nodes.parent[1:], cost[1:], len(nodes))
+        gained = np.where(nodes.n_children > 0, np.maximum(cost - below, 0), 0)
+        return gained / np.where(nodes.weight > 0, nodes.weight, 1)
+
+    def importance(self) -> dict[str, float]:
+        """Each column's share of the tree's training gain, largest first."""
+        gained = np.bincount(self.nodes.column + 1, self.gain * self.nodes.weight, len(self.columns) + 1)[1:]
+        shares = gained / (gained.sum() or 1)
+        return {self.columns[at].name: float(shares[at]) for at in np.argsort(-shares, kind="stable")}
+
+    def without_unused_levels(self) -> "Tree":
+        """The levels of a column that is never tested may be names or addresses, and nothing needs them."""
+        used = set(self.used)
+        columns = (
+            replace(column, levels=(), spellings={})
+            if column.kind == "category" and at not in used
+            else column
+            for at, column in enumerate(self.columns)
+        )
+        return replace(self, columns=tuple(columns))
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Node:
+    """A view of one node. Its figures describe the training rows."""
+
+    tree: Tree
+    number: int
+
+    def __repr__(self) -> str:
+        return f"Node({self.number}, {self.column or 'leaf'!r}, {self.rows} rows)"
+
+    @property
+    def is_leaf(self) -> bool:
+        return not self.tree.nodes.n_children[self.number]
+
+    @property
+    def children(self) -> tuple["Node", ...]:
+        nodes = self.tree.nodes
+        first, count = nodes.first_child.item(self.number), nodes.n_children.item(self.number)
+        return tuple(Node(self.tree, child) for child in range(first, first + count))
+
+    @property
+    def parent(self) -> "Node | None":
+        return Node(self.tree, self.tree.nodes.parent.item(self.number)) if self.number else None
+
+    @property
+    def depth(self) -> int:
+        return self.tree.nodes.depth.item(self.number)
+
+    @property
+    def column(self) -> str | None:
+        return None if self.is_leaf else self.tree.columns[self.tree.nodes.column[self.number]].name
+
+    @property
+    def rows(self) -> int:
+        """0 for the branch of a level that the parent never met. A blended row counts in each branch."""
+        return self.tree.nodes.rows.item(self.number)
+
+    @property
+    def weight(self) -> float:
+        return self.tree.nodes.weight.item(self.number)
+
+    @property
+    def counts(self) -> tuple[float, ...]:
+        """The weight of each class; empty for regression."""
+        return tuple(self.tree.nodes.stats[self.number, : len(self.tree.classes)].tolist())
+
+    @property
+    def probabilities(self) -> tuple[float, ...]:
+        """What `predict_proba` gives: the class shares, drawn toward the ancestors' under `auto`."""
+        return tuple(self.tree.nodes.value[self.number, : len(self.tree.classes)].tolist())
+
+    @property
+    def mean(self) -> float:
+        """Of a regression target. Under `auto` the prediction is drawn toward the ancestors' means."""
+        return self.tree.nodes.stats.item(self.number, 0)
+
+    @property
+    def spread(self) -> float:
+        """The standard deviation of a regression target."""
+        return math.sqrt(self.tree.nodes.stats.item(self.number, 1))
+
+    @property
+    def prediction(self) -> Level:
+        tree = self.tree
+        return (
+            tree.classes[tree.labels[self.number]] if tree.classes else tree.nodes.value.item(self.number, 0)
+        )
+
+    @property
+    def impurity(self) -> float:
+        return self.tree.impurity.item(self.number)
+
+    @property
+    def gain(self) -> float:
+        return self.tree.gain.item(self.number)
+
+    @property
+    def split(self) -> Split | None:
+        if self.is_leaf:
+            return None
+        nodes, at = self.tree.nodes, self.number
+        column, blank = self.tree.columns[nodes.column[at]], nodes.blank.item(at)
+        if self.tree.blends:
+            shares = tuple(child.weight / self.weight for child in self.children)
+        else:
+            shares = tuple(float(branch == blank) for branch in range(nodes.n_children[at]))
+        return Split(column, self._conditions(column), shares, blank)
+
+    def _conditions(self, column: Column) -> tuple[Condition, ...]:
+        nodes, at = self.tree.nodes, self.number
+        if not column.has_levels:
+            threshold = nodes.wide_threshold.item(at) or nodes.threshold.item(at)
+            return (Filled(), Blank()) if threshold == math.inf else (AtMost(threshold), Above(threshold))
+        listed = slice(nodes.level_start[at], nodes.level_start[at + 1])
+        branches = dict(
+            zip(nodes.level_code[listed].tolist(), nodes.level_branch[listed].tolist(), strict=True)
+        )
+        if (rest := nodes.rest.item(at)) != nodes.blank[at]:
+            branches = {code: branches.get(code, rest) for code in range(len(column.levels))}
+        levels: list[list[Level]] = [[] for _ in range(nodes.n_children[at])]
+        for code, branch in branches.items():
+            levels[branch].append(column.levels[code])
+        return tuple(OneOf(tuple(each)) if each else Blank() for each in levels)

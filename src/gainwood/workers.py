@@ -1,0 +1,86 @@
+"""The threads of one fit, and its progress."""
+
+import os
+import sys
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING, Self, TypeVar
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+#: Below this many cells, handing work to another thread costs more than it saves.
+WORTH_SHARING = 40_000
+QUIET_SECONDS = 1.0
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Workers:
+    """A pool that lives as long as its `with` block, so a process may fork afterwards."""
+
+    def __init__(self, threads: int | None = None) -> None:
+        self.threads = threads or usable_cores()
+        self._pool: ThreadPoolExecutor | None = None
+        self._bar: Progress | None = None
+        self._started = time.monotonic()
+        self._stopping = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        if self._pool:
+            self._pool.shutdown()
+        if self._bar:
+            self._bar.stop()
+        self._pool = self._bar = None
+
+    def each(self, work: Callable[[Item, int], object], items: Iterable[Item], cells: float) -> None:
+        """Call `work(item, thread)` for every item. `thread` is below `self.threads`, to pick scratch space."""
+        queue = iter(list(items))
+
+        def drain(thread: int) -> None:
+            try:
+                for item in queue:
+                    if self._stopping:
+                        return
+                    work(item, thread)
+            except BaseException:
+                self._stopping = True  # so that Ctrl-C waits for one item, not for the queue
+                raise
+
+        self._stopping = False
+        if self.threads == 1 or cells < WORTH_SHARING:
+            return drain(0)
+        self._pool = self._pool or ThreadPoolExecutor(self.threads - 1)
+        others = [self._pool.submit(drain, thread) for thread in range(1, self.threads)]
+        drain(0)
+        for other in others:
+            other.result()
+        return None
+
+    def map(self, work: Callable[[Item], Result], items: Iterable[Item], cells: float) -> list[Result]:
+        """The results in the order of `items`. `work` must not use these workers itself."""
+        results: dict[int, Result] = {}
+        self.each(lambda job, _: results.__setitem__(job[0], work(job[1])), enumerate(items), cells)
+        return [results[index] for index in range(len(results))]
+
+    def report(self, doing: str, share: float) -> None:
+        """Show a bar on a terminal, once the work has turned out to be long."""
+        if self._bar is None:
+            if time.monotonic() - self._started < QUIET_SECONDS or not (sys.stderr and sys.stderr.isatty()):
+                return
+            from rich.console import Console
+            from rich.progress import Progress
+
+            self._bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
+            self._bar.add_task(doing, total=1.0)
+            self._bar.start()
+        self._bar.update(self._bar.task_ids[0], description=doing, completed=share)
