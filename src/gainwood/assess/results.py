@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+Verdict = Literal["beats_baseline", "no_better", "too_small"]
+
 
 @dataclass(frozen=True)
 class ScoreAtSize:
@@ -15,6 +17,23 @@ class ScoreAtSize:
 class Histogram:
     edges: tuple[float, ...]
     counts: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class ClassScore:
+    #: None if the class was never predicted.
+    precision: float | None
+    #: None if no held-out row had the class.
+    recall: float | None
+
+
+@dataclass(frozen=True)
+class ScoreWithout:
+    """The held-out score of the same procedure, on the same folds, without some flagged columns."""
+
+    columns: tuple[str, ...]
+    score: float
+    interval: tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -31,19 +50,39 @@ class Validation:
     #: In words: "5-fold cross-validation".
     scheme: str
     rows: int
-    verdict: Literal["beats_baseline", "no_better", "too_small"]
+    #: By expected cost where mistakes have costs, otherwise by `metric`.
+    verdict: Verdict
     #: confusion[actual][predicted], by weight.
     confusion: tuple[tuple[float, ...], ...] = ()
     #: Actual less predicted.
     residuals: Histogram | None = None
     by_size: tuple[ScoreAtSize, ...] = ()
+    per_class: tuple[ClassScore, ...] = ()
+    #: Squared error of the probabilities, summed over the classes; then that of the class shares alone.
+    brier: float | None = None
+    baseline_brier: float | None = None
+    #: Whether the Brier score is below the baseline's beyond chance, as it can be with no gain in accuracy.
+    better_probabilities: bool = False
+    #: With more than two classes, the mean of each class against the rest.
+    auc: float | None = None
+    #: Per row, where mistakes have costs; then that of always predicting the cheapest class.
+    expected_cost: float | None = None
+    baseline_cost: float | None = None
+    rmse: float | None = None
+    mae: float | None = None
+    #: Set when the tree uses a column that the audit flags as a leak.
+    without: ScoreWithout | None = None
 
 
 @dataclass(frozen=True)
 class Finding:
     kind: Literal["leak", "identifier", "group", "order", "duplicates"]
     columns: tuple[str, ...]
+    #: The evidence, then what to do.
     message: str
+
+    def __str__(self) -> str:
+        return f"{self.kind}: {self.message}"
 
 
 @dataclass(frozen=True)

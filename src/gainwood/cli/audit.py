@@ -1,0 +1,30 @@
+"""`gainwood audit`."""
+
+from typing import Annotated, Any
+
+import typer
+from typer import Option
+
+from gainwood.cli import common
+from gainwood.cli.common import AsJson, DataPath, Target, as_json, emit, note, takes
+
+
+@takes(common.HOLDING_OUT, common.COLUMNS, common.READING)
+def audit(
+    data: DataPath,
+    target: Target,
+    json: AsJson = False,
+    strict: Annotated[bool, Option("--strict", help="Exit with 1 if the audit finds a leak.")] = False,
+    **options: Any,
+) -> None:
+    """Look for columns that give the answer away, and other reasons to doubt a held-out score."""
+    from gainwood.assess.audit import find_problems
+    from gainwood.job import started
+    from gainwood.present.verdict import audit_lines
+
+    with started(data, target, options) as job:
+        note(*job.data.notes)
+        findings = find_problems(job.trainer())
+    emit(as_json({"findings": findings}) if json else "\n".join(audit_lines(findings)))
+    if strict and any(each.kind == "leak" for each in findings):
+        raise typer.Exit(1)

@@ -1,0 +1,119 @@
+"""`gainwood fit`."""
+
+import os
+import warnings
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Option
+
+import gainwood
+from gainwood.atomic import refuse_overwrite
+from gainwood.cli import common
+from gainwood.cli.common import AsJson, DataPath, Target, as_json, emit, note, takes
+from gainwood.errors import InputError, LeakWarning
+
+if TYPE_CHECKING:
+    from gainwood.model import Model
+
+
+def _file(help: str) -> Any:
+    return Option(metavar="FILE", help=help, show_default=False)
+
+
+@takes(common.SEARCH, common.SHAPE, common.HOLDING_OUT, common.COLUMNS, common.READING)
+def fit(
+    data: DataPath,
+    target: Target,
+    save: Annotated[str | None, _file("Save the model, as JSON.")] = None,
+    report: Annotated[str | None, _file("Write a report, as one HTML page.")] = None,
+    json: AsJson = False,
+    details: Annotated[bool, Option("--details", help="Also print every held-out measure.")] = False,
+    strict: Annotated[bool, Option("--strict", help="Exit with 1 if the audit finds a leak.")] = False,
+    test: Annotated[str | None, _file("Score the tree on these rows, instead of by folds.")] = None,
+    drop_leaks: Annotated[bool, Option("--drop-leaks", help="Fit without flagged columns.")] = False,
+    no_validate: Annotated[bool, Option("--no-validate", help="Skip the held-out score.")] = False,
+    no_audit: Annotated[bool, Option("--no-audit", help="Skip the search for leaks.")] = False,
+    stability: Annotated[bool, Option("--stability", help="Show how the splits vary on resamples.")] = False,
+    cluster: Annotated[str | None, Option(metavar="ADDRESS", help="Fit on this Dask scheduler.")] = None,
+    **options: Any,
+) -> None:
+    """Grow a tree, score it on rows that it never saw, and check the table for leaks."""
+    _check_outputs([path for path in (save, report) if path is not None], inputs=[data, test])
+    if strict and no_audit:
+        raise InputError("--strict acts on the audit's findings, so it cannot go with --no-audit.")
+    if details and no_validate:
+        raise InputError("--details shows held-out measures, so it cannot go with --no-validate.")
+    if data == test == "-":
+        raise InputError("Standard input can be read only once. Give --test a file.")
+    table = _opened(data, options) if stability and not cluster else data
+    options |= {"test": test, "drop_leaks": drop_leaks, "validate": not no_validate, "audit": not no_audit}
+    with warnings.catch_warnings(action="ignore", category=LeakWarning):  # the output says the same
+        model = gainwood.fit(table, target, **options, **({"cluster": cluster} if cluster else {}))
+    note(*model.notes)
+    if save:
+        model.save(save)
+        note(f"Saved the model to {save}.")
+    if report:
+        emit(model.to_html(), report)
+        note(f"Wrote the report to {report}.")
+    steadiness = model.stability(table) if stability else None  # type: ignore[attr-defined]
+    emit(as_json(_summary(model, steadiness)) if json else _text(model, details, steadiness))
+    if strict and any(
+        each.kind == "leak" and not set(each.columns) & set(model.record.dropped) for each in model.findings
+    ):
+        note("Failed --strict: the audit found a possible leak.")
+        raise typer.Exit(1)
+
+
+def _check_outputs(outputs: list[str], inputs: list[str | None]) -> None:
+    """Before the work, so that a long fit is not lost to a mistyped folder."""
+    paths = [Path(each).expanduser().resolve() for each in outputs]
+    if len(set(paths)) < len(paths):
+        raise InputError(f"--save and --report both name {outputs[0]}. Give each its own file.")
+    for output, path in zip(outputs, paths, strict=True):
+        if output in ("", "-"):
+            raise InputError("--save and --report each need the name of a file.")
+        refuse_overwrite(output, [each and Path(each).expanduser() for each in inputs])
+        if path.is_dir():
+            raise InputError(f"Cannot write {output}: it is a folder. Name a file.")
+        if not path.exists() and not path.parent.is_dir():
+            raise InputError(f"Cannot write {output}: its folder does not exist.")
+        if (path.is_file() or not path.exists()) and not os.access(path.parent, os.W_OK):
+            raise InputError(f"Cannot write {output}: its folder is read-only.")
+
+
+def _opened(data: str, given: dict[str, Any]) -> Any:
+    """The table, read once for two uses."""
+    from gainwood.job import parted
+    from gainwood.table.source import open_for_training
+
+    options, reading = parted(given)
+    return open_for_training(data, reading, (*options.categorical, *options.ordered), options.ignore)
+
+
+def _text(model: "Model", details: bool, steadiness: object) -> str:
+    from gainwood.present.verdict import detail_lines
+
+    parts = [model, "\n".join(detail_lines(model.record)) if details else "", steadiness or ""]
+    return "\n\n".join(filter(None, (str(each).rstrip() for each in parts)))
+
+
+def _summary(model: "Model", steadiness: object) -> dict[str, Any]:
+    tree, record = model.tree, model.record
+    summary = {
+        "target": tree.target.name,
+        "task": tree.task,
+        "classes": tree.classes,
+        "method": record.recipe.method,
+        "rows": tree.root.rows,
+        "leaves": tree.n_leaves,
+        "depth": tree.depth,
+        "importance": {name: share for name, share in model.importance().items() if share},
+        "validation": record.validation,
+        "findings": record.findings,
+        "dropped": record.dropped,
+        "notes": record.notes,
+    }
+    return summary | ({"stability": steadiness} if steadiness else {})

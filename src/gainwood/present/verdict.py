@@ -1,0 +1,190 @@
+"""What is known about a tree's quality, in words: the held-out score, the findings, and the details."""
+
+from collections.abc import Sequence
+
+from gainwood.assess.results import Finding, Validation
+from gainwood.record import Record
+from gainwood.text import amount, counted, listed, plain
+from gainwood.tree.tree import Tree
+
+METRIC_NAMES = {"accuracy": "accuracy", "r2": "R²"}
+#: Below this share of the weight, the cheapest way to be accurate is often never to predict a class.
+RARE_SHARE = 0.1
+MOST_FINDINGS = 6
+MOST_CLASSES_IN_A_MATRIX = 20
+
+
+def score_text(metric: str, score: float) -> str:
+    """`84.2%` for accuracy, `0.842` for R². Only a perfect score reads as one."""
+    score = score if score == 1 else min(score, 0.999)
+    return f"{score:.1%}" if metric == "accuracy" else f"{round(score, 3) + 0.0:.3f}"
+
+
+def headline(validation: Validation) -> str:
+    """The held-out score with its interval and, if the tree uses flagged columns, the score without them."""
+    metric, without = validation.metric, validation.without
+    text = f"Held-out {METRIC_NAMES[metric]} {score_text(metric, validation.score)} "
+    text += f"(95% interval {_span(metric, validation.interval)})"
+    if without:
+        text += f"; without {_names(without.columns)}, {score_text(metric, without.score)} "
+        text += f"({_span(metric, without.interval)})"
+    return f"{text}."
+
+
+def verdict_lines(record: Record) -> list[str]:
+    """The held-out score and the findings. Each line is a whole paragraph, and "" parts the sections."""
+    sections = [
+        _score_lines(record),
+        [*finding_lines(record.findings, MOST_FINDINGS), *_dropped(record), *_reliance(record)],
+    ]
+    return _joined(sections)
+
+
+def finding_lines(findings: Sequence[Finding], most: int | None = None) -> list[str]:
+    shown = findings if most is None or len(findings) <= most + 1 else findings[:most]
+    lines = [f"Check ({each.kind}): {plain(each.message)}" for each in shown]
+    if len(shown) < len(findings):
+        lines.append(f"The audit lists {counted(len(findings) - len(shown), 'more finding')}.")
+    return lines
+
+
+def audit_lines(findings: Sequence[Finding]) -> list[str]:
+    caution = (
+        "Many leaks leave no trace in a table. Is each column known at the moment you need the prediction?"
+    )
+    return [*(finding_lines(findings) or ["The audit found nothing to check."]), "", caution]
+
+
+def cost_advice(record: Record) -> list[str]:
+    """How to set costs, if a class is rare, none are set, and the tree misses most of that class."""
+    tree = record.tree
+    shares = {at: count / tree.root.weight for at, count in enumerate(tree.root.counts) if count}
+    if tree.costs is not None or len(shares) < 2:
+        return []
+    rare, common = min(shares, key=shares.__getitem__), max(shares, key=shares.__getitem__)
+    if shares[rare] >= 2 * RARE_SHARE * max(shares[common], 0.5) or _caught(record, rare) > 0.8:
+        return []
+    actual, predicted = (plain(tree.classes[at]) for at in (rare, common))
+    share = f"{shares[rare]:.1%}" if shares[rare] >= 0.001 else "under 0.1%"
+    return [
+        f"The class {actual} is rare ({share} of rows), and every mistake counts the same. If missing it costs "
+        f"more, say so: --cost '{actual} as {predicted}=5' or --cost balanced (in Python, costs=)."
+    ]
+
+
+def detail_lines(record: Record) -> list[str]:
+    """Every held-out measure, as aligned tables."""
+    validation = record.validation
+    if validation is None:
+        return []
+    sizes = [
+        [f"{each.leaves:,}", *(score_text(validation.metric, s) for s in (each.training, each.held_out))]
+        for each in validation.by_size
+    ]
+    by_size = [f"{METRIC_NAMES[validation.metric].capitalize()} against tree size"]
+    by_size += _aligned([["leaves", "training", "held-out"], *sizes], text_columns=0)
+    return _joined([_class_table(record.tree, validation), _measures(validation), by_size if sizes else []])
+
+
+def _score_lines(record: Record) -> list[str]:
+    validation = record.validation
+    if validation is None:
+        return cost_advice(record)
+    metric = validation.metric
+    guess = "the commonest class" if metric == "accuracy" else "the mean"
+    lines = [
+        headline(validation),
+        f"Measured by {plain(validation.scheme)} on {counted(validation.rows, 'row')}. "
+        f"Baseline ({guess}): {score_text(metric, validation.baseline)}. "
+        f"On its own training rows: {score_text(metric, validation.training_score)}.",
+    ]
+    if validation.expected_cost is not None:
+        lines.append(
+            f"Expected cost per row: {validation.expected_cost:.3g}, against {validation.baseline_cost:.3g} "
+            "for always predicting the cheapest class."
+        )
+    if validation.verdict == "too_small":
+        lines.append("There are too few rows to tell whether the tree beats the baseline.")
+    elif validation.verdict == "no_better":
+        lines.append("The tree does not beat the baseline.")
+    if validation.verdict != "beats_baseline" and validation.better_probabilities and validation.auc:
+        lines[-1] += f" Its probabilities do tell high risk from low (AUC {validation.auc:.2f})."
+    if record.edits:
+        lines.append("These scores describe the tree before it was edited.")
+    return [*lines, *cost_advice(record)]
+
+
+def _caught(record: Record, label: int) -> float:
+    """The share of a class that the tree predicts as that class: on held-out rows, if there were any."""
+    if record.validation and record.validation.per_class:
+        return record.validation.per_class[label].recall or 0.0
+    tree = record.tree
+    says_so = (tree.nodes.n_children == 0) & (tree.labels == label)
+    return float(tree.nodes.stats[says_so, label].sum() / tree.root.counts[label])
+
+
+def _dropped(record: Record) -> list[str]:
+    return [f"Fitted without {_names(record.dropped)}, which the audit flagged."] if record.dropped else []
+
+
+def _reliance(record: Record) -> list[str]:
+    """Most leaks cannot be seen in the data, so whoever asked for a score is asked about the columns."""
+    if not record.tree.used or not (record.validation or record.findings):
+        return []
+    used = {record.tree.columns[at].name for at in record.tree.used}
+    names = [name for name in record.tree.importance() if name in used]
+    each = "it" if len(names) == 1 else "each"
+    return [f"The tree relies on {_names(names, 6)}. Is {each} known at the moment you need the prediction?"]
+
+
+def _class_table(tree: Tree, validation: Validation) -> list[str]:
+    if not validation.per_class:
+        return []
+    names = [plain(each) for each in tree.classes]
+    matrix = validation.confusion if len(names) <= MOST_CLASSES_IN_A_MATRIX else ()
+    rows = [["actual", *(f"as {name}" for name in names if matrix), "precision", "recall"]]
+    for at, (name, score) in enumerate(zip(names, validation.per_class, strict=True)):
+        shares = [
+            "-" if each is None else score_text("accuracy", each) for each in (score.precision, score.recall)
+        ]
+        rows.append([name, *map(amount, matrix[at] if matrix else ()), *shares])
+    return ["Held-out rows by class", *_aligned(rows, text_columns=1)]
+
+
+def _measures(validation: Validation) -> list[str]:
+    measures = [
+        ("Brier score", validation.brier, validation.baseline_brier),
+        ("AUC", validation.auc, 0.5),
+        ("Expected cost", validation.expected_cost, validation.baseline_cost),
+        ("RMSE", validation.rmse, None),
+        ("MAE", validation.mae, None),
+    ]
+    rows = [
+        [name, _figure(value), "" if baseline is None else f"(baseline {_figure(baseline)})"]
+        for name, value, baseline in measures
+        if value is not None
+    ]
+    return ["Held-out measures", *_aligned(rows, text_columns=1)] if rows else []
+
+
+def _figure(value: float) -> str:
+    return f"{value:,.0f}" if 1000 <= value < 1e15 else f"{value:.4g}"
+
+
+def _aligned(rows: list[list[str]], text_columns: int) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    pads = [str.ljust if at < text_columns else str.rjust for at in range(len(widths))]
+    cells = ([pad(cell, width) for pad, cell, width in zip(pads, row, widths, strict=True)] for row in rows)
+    return [f"  {'  '.join(each)}".rstrip() for each in cells]
+
+
+def _joined(sections: list[list[str]]) -> list[str]:
+    return [line for section in sections if section for line in ("", *section)][1:]
+
+
+def _names(columns: Sequence[str], most: int = 4) -> str:
+    return listed([plain(each) for each in columns], most=most)
+
+
+def _span(metric: str, interval: tuple[float, float]) -> str:
+    return " to ".join(score_text(metric, each) for each in interval)
