@@ -1,0 +1,71 @@
+"""How a branch reads, once for every output. All of it is inert in a terminal, and none of it is rounded."""
+
+import re
+from collections.abc import Sequence
+
+from gainwood.table.schema import Column, Level
+from gainwood.text import plain
+from gainwood.tree.split import Above, AtMost, Filled, OneOf, Split
+from gainwood.tree.tree import Node
+
+# Text that could be taken for the words and marks around it, or for nothing at all.
+_MISREADABLE = re.compile(r'^$|^\s|\s$|[,{}]|^"|(^| or )blank$', re.IGNORECASE)
+
+
+def level_text(level: Level) -> str:
+    """A level or a class, in quotes where it would otherwise be misread."""
+    text = plain(level)
+    return '"' + text.replace('"', '""') + '"' if _MISREADABLE.search(text) else text
+
+
+def level_list(levels: Sequence[Level], most_levels: int | None = None) -> str:
+    """`{a, b}`; past `most_levels`, `{a, b, … 7 more}`."""
+    if most_levels is None or len(levels) <= most_levels:
+        return "{" + ", ".join(map(level_text, levels)) + "}"
+    named = [level_text(level) for level in levels[: max(most_levels - 1, 1)]]
+    return "{" + ", ".join([*named, f"… {len(levels) - len(named):,} more"]) + "}"
+
+
+def levels_test(column: Column, levels: Sequence[Level], most_levels: int | None = None) -> str:
+    """The test that passes `levels`, which are in the column's order."""
+    first, last = level_text(levels[0]), level_text(levels[-1])
+    if len(levels) == 1:
+        return f"= {first}"
+    if column.ordered and len(levels) < len(column.levels):
+        start = column.levels.index(levels[0])
+        if column.levels[start : start + len(levels)] == tuple(levels):
+            if start == 0:
+                return f"<= {last}"
+            return f">= {first}" if levels[-1] == column.levels[-1] else f"from {first} to {last}"
+    return f"in {level_list(levels, most_levels)}"
+
+
+def takes_blanks(split: Split, branch: int) -> bool:
+    """Whether a blank goes down this branch and no other."""
+    return split.blank_shares[branch] == 1
+
+
+def branch_test(split: Split, branch: int, most_levels: int | None = None, *, or_blank: bool = True) -> str:
+    """`<= 30.5 or blank`, `= sunny`, `in {a, b}`, `is blank`: what follows the column's name."""
+    match split.conditions[branch]:
+        case AtMost(threshold):
+            test = f"<= {split.column.spell(threshold)}"
+        case Above(threshold):
+            test = f"> {split.column.spell(threshold)}"
+        case OneOf(levels):
+            test = levels_test(split.column, levels, most_levels)
+        case Filled():
+            return "is not blank"
+        case _:
+            return "is blank"
+    return f"{test} or blank" if or_blank and takes_blanks(split, branch) else test
+
+
+def branch_tests(node: Node, most_levels: int | None = None) -> list[str]:
+    """The test of each branch of a node. In a tree that blends, no one branch is where blanks go."""
+    if (split := node.split) is None:
+        return []
+    return [
+        branch_test(split, branch, most_levels, or_blank=not node.tree.blends)
+        for branch in range(len(split.conditions))
+    ]

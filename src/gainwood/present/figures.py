@@ -1,0 +1,127 @@
+"""How a node's figures read, and what a reader must be told to understand them."""
+
+import math
+
+import numpy as np
+
+from gainwood.present.conditions import level_text
+from gainwood.text import amount, counted
+from gainwood.tree.tree import Node, Tree, choose_labels
+
+GAIN_UNITS = {"entropy": "bits", "gain_ratio": "bits", "gini": "Gini", "squared_error": "variance"}
+BLENDING = (
+    "A row that is blank at a question goes down every branch, in the proportions of the training rows, "
+    "and the answers are averaged. So rows are counted in fractions."
+)
+
+
+def percent(share: float) -> str:
+    """Whole percents, in which 0% means none and 100% means all."""
+    if 1e-12 < share < 0.005:
+        return "<1%"
+    return ">99%" if 0.995 <= share < 1 - 1e-12 else f"{share:.0%}"
+
+
+def figure(number: float, scale: float | None = None) -> str:
+    """Four digits of the number or, given the `scale` on which such numbers differ, three digits of that."""
+    size = scale or abs(number) / 10
+    if not size or not math.isfinite(size):
+        return f"{number + 0:,g}"
+    decimals = 2 - math.floor(math.log10(size))
+    if not -10 < decimals < 9:
+        return f"{number:.4g}"
+    text = f"{round(number, max(decimals, 0)) + 0:,.{max(decimals, 0)}f}"
+    return text.rstrip("0").rstrip(".") if "." in text and not scale else text
+
+
+def target_figure(tree: Tree, number: float) -> str:
+    """A number in the unit of a regression target."""
+    return figure(number, tree.root.spread)
+
+
+def prediction_text(node: Node) -> str:
+    tree = node.tree
+    return level_text(node.prediction) if tree.classes else target_figure(tree, float(node.prediction))
+
+
+def row_count(node: Node) -> float:
+    """In a tree that blends, the fractions of rows, which add up from node to node as whole rows do not."""
+    return round(node.weight, 1) or node.weight if node.tree.blends else node.rows
+
+
+def rows_text(node: Node) -> str:
+    return counted(row_count(node), "row")
+
+
+def class_shares(node: Node) -> list[float]:
+    """Of the node's training weight; all 0 where it has none."""
+    weight = node.weight or 1
+    return [count / weight for count in node.counts]
+
+
+def shares_text(node: Node, most: int = 3) -> str:
+    """`yes 64%, no 36%`, largest first; for regression, `mean 12.5, spread 3.1`."""
+    tree = node.tree
+    if not node.weight:
+        return "predicts as its parent"
+    if not tree.classes:
+        return f"mean {target_figure(tree, node.mean)}, spread {target_figure(tree, node.spread)}"
+    shares = class_shares(node)
+    met = sorted((at for at, share in enumerate(shares) if share), key=lambda at: -shares[at])
+    named = met if len(met) <= most else met[: max(most - 1, 1)]
+    parts = [f"{level_text(tree.classes[at])} {percent(shares[at])}" for at in named]
+    if others := met[len(named) :]:
+        parts.append(f"{amount(len(others))} others {percent(sum(shares[at] for at in others))}")
+    return ", ".join(parts)
+
+
+def is_weighted(tree: Tree) -> bool:
+    nodes = tree.nodes
+    counted_whole = slice(0, 1) if tree.blends else slice(None)
+    return not np.allclose(nodes.weight[counted_whole], nodes.rows[counted_whole])
+
+
+def is_smoothed(tree: Tree) -> bool:
+    """Whether any node predicts something other than its own rows' shares or mean."""
+    nodes = tree.nodes
+    met = nodes.weight > 0
+    if tree.classes:
+        return not np.allclose(nodes.stats[met] / nodes.weight[met, None], nodes.value[met], 0, 1e-6)
+    return not np.allclose(nodes.stats[met, 0], nodes.value[met, 0], 1e-12, 1e-6 * tree.root.spread)
+
+
+def overruled(tree: Tree) -> np.ndarray:
+    """Per node, whether it predicts a class that is not the commonest of its own training rows."""
+    nodes = tree.nodes
+    if not tree.classes:
+        return np.zeros(len(nodes), bool)
+    predicted = nodes.stats[np.arange(len(nodes)), tree.labels]
+    return nodes.stats.max(axis=1) - predicted > 1e-6 * nodes.weight
+
+
+def why_overruled(node: Node) -> str:
+    tree = node.tree
+    likeliest = choose_labels(tree.nodes.value[[node.number]], None)[0]
+    if likeliest != tree.labels[node.number]:
+        return "Not the commonest class there, but the cheapest by the costs given to mistakes."
+    return "Not the commonest class there: the estimate also leans on the larger groups above it."
+
+
+def reading_notes(tree: Tree, shown: np.ndarray) -> list[str]:
+    """What is not plain from the `shown` nodes themselves. An overruled prediction is marked with `*`."""
+    nodes = tree.nodes
+    leaves = shown & (nodes.n_children == 0)
+    marked = (leaves & overruled(tree)).nonzero()[0].tolist()
+    notes = [f"* {why}" for why in dict.fromkeys(why_overruled(tree.node(at)) for at in marked)]
+    if not tree.classes:
+        smoothed = " Predictions lean toward the means of the larger groups above." * is_smoothed(tree)
+        notes.append(f"Spread is the standard deviation.{smoothed}")
+    if is_weighted(tree):
+        notes.append(f"{'Shares' if tree.classes else 'Means'} follow the row weights.")
+    if (leaves & (nodes.weight == 0)).any():
+        notes.append("A branch with 0 rows met no training row, and predicts as the node above it.")
+    if tree.blends and tree.used:
+        notes.append(BLENDING)
+    if any(tree.columns[at].kind == "category" for at in tree.used):
+        notes.append("A value that no branch names goes where blanks go.")
+    return notes

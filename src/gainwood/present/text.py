@@ -1,0 +1,164 @@
+"""The tree as text for a terminal, and the summary that printing a model shows."""
+
+from collections import deque
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from rich.cells import cell_len
+
+from gainwood.present import figures
+from gainwood.present.conditions import branch_tests, level_text
+from gainwood.present.folding import leaves_below, shown_nodes
+from gainwood.present.wrapping import wrapped
+from gainwood.record import Record
+from gainwood.text import amount, counted, plain
+from gainwood.tree.tree import Node, Tree
+
+WIDTH = 100
+#: A branch deeper than this goes on in a section of its own, so that no line grows with the depth.
+SECTION_DEPTH = 10
+SUMMARY_LEAVES, SUMMARY_LEVELS = 24, 8
+#: The most room for a column of shares per class; past it, each line names its largest classes.
+SHARES_WIDTH = 30
+
+
+class _Line(NamedTuple):
+    #: The branches drawn before the label, and before its further lines if it wraps.
+    lead: str
+    hanging: str
+    label: str
+    cells: tuple[str, ...] = ()
+
+
+def tree_text(
+    tree: Tree, *, max_depth: int | None = None, max_leaves: int | None = None, most_levels: int | None = None
+) -> str:
+    """A line per node. It is complete unless one of the limits folds nodes away or shortens lists of levels."""
+    shown = shown_nodes(tree, max_depth, max_leaves)
+    table = _Table(tree)
+    lines = [_Line("", "", "", table.headings), *_lines(tree, shown, table, most_levels)]
+    return "\n".join(
+        [*_aligned(lines, table.flush_left), *paragraphs(figures.reading_notes(tree, shown), True)]
+    )
+
+
+def summary(record: Record) -> str:
+    """What was fitted, the upper part of the tree, and how far it can be trusted."""
+    from gainwood.present.verdict import verdict_lines
+
+    tree = record.tree
+    parts = [heading(record), tree_text(tree, max_leaves=SUMMARY_LEAVES, most_levels=SUMMARY_LEVELS)]
+    if tree.n_leaves > SUMMARY_LEAVES:
+        parts.append(
+            "This is the top of the tree. See all of it with model.to_text() or `gainwood show MODEL`."
+        )
+    if record.edits:
+        parts.append(
+            "\n".join(["Edited by hand:", *paragraphs([each.message for each in record.edits], indent="  ")])
+        )
+    return "\n\n".join(filter(None, [*parts, "\n".join(verdict_lines(record))]))
+
+
+def heading(record: Record) -> str:
+    tree = record.tree
+    return (
+        f"{tree.task.capitalize()} tree for {plain(tree.target.name)} ({record.recipe.method}): "
+        f"{counted(tree.root.rows, 'row')}, {counted(tree.n_leaves, 'leaf', 'leaves')}, depth {tree.depth:,}"
+    )
+
+
+def paragraphs(texts: list[str], set_apart: bool = False, indent: str = "") -> list[str]:
+    """Each text wrapped to the terminal's width; `set_apart` puts an empty line before the first."""
+    lines = [indent + line for text in texts for line in wrapped(plain(text), WIDTH - len(indent), cell_len)]
+    return ["", *lines] if lines and set_apart else lines
+
+
+class _Table:
+    """The figures to the right of each node."""
+
+    def __init__(self, tree: Tree) -> None:
+        self._tree, self._overruled = tree, figures.overruled(tree)
+        names = tuple(map(level_text, tree.classes))
+        self._in_columns = sum(max(cell_len(name), 4) + 2 for name in names) <= SHARES_WIDTH
+        last = ("mean", "spread") if not names else names if self._in_columns else ("commonest classes",)
+        self.headings = ("predicts", "rows", *last)
+        self.flush_left = (bool(names), False, *[not self._in_columns] * len(last))
+        self._most = 3 if max(map(cell_len, names), default=0) <= 6 else 1
+
+    def cells(self, node: Node) -> tuple[str, ...]:
+        tree = self._tree
+        prediction = figures.prediction_text(node) + "*" * bool(self._overruled[node.number])
+        first = (prediction if node.is_leaf else "", amount(figures.row_count(node)))
+        if not node.weight:
+            return first
+        if not tree.classes:
+            return (*first, figures.target_figure(tree, node.mean), figures.target_figure(tree, node.spread))
+        shares = figures.class_shares(node)
+        if self._in_columns:
+            return (*first, *map(figures.percent, shares))
+        largest = sorted(range(len(shares)), key=lambda at: -shares[at])[: self._most]
+        named = (
+            f"{figures.percent(shares[at]):>4} {level_text(tree.classes[at])}" for at in largest if shares[at]
+        )
+        return (*first, " ".join(named))
+
+
+def _lines(tree: Tree, shown: np.ndarray, table: _Table, most_levels: int | None) -> Iterator[_Line]:
+    below = leaves_below(tree)
+    sections = deque([tree.root])
+    while sections:
+        top = sections.popleft()
+        if top.number:
+            yield _Line("", "", "")
+        waiting: list[tuple[Node | None, str, str, str]] = [
+            (top, "", "", "continued" if top.number else "all rows")
+        ]
+        while waiting:
+            node, lead, stem, label = waiting.pop()
+            if node is None:
+                yield _Line(lead, stem, label)
+                continue
+            children = [child for child in node.children if shown[child.number]]
+            if not children and not node.is_leaf:
+                label += f" … {counted(below[node.number], 'leaf', 'leaves')}"
+            elif children and node.depth - top.depth == SECTION_DEPTH:
+                sections.append(node)
+                label, children = f"{label} … continued below", []
+            yield _Line(
+                lead, stem + ("│  " if children else "   "), f"[{node.number}] {label}", table.cells(node)
+            )
+            if not children:
+                continue
+            name, tests, first = plain(node.column), branch_tests(node, most_levels), node.children[0].number
+            branches: list[tuple[Node | None, str]] = [
+                (child, f"{name} {tests[child.number - first]}") for child in children
+            ]
+            if hidden := len(tests) - len(children):
+                branches.append((None, f"… {counted(hidden, 'more branch', 'more branches')}"))
+            for place, (child, test) in enumerate(reversed(branches)):
+                waiting.append(
+                    (child, stem + ("├─ " if place else "└─ "), stem + ("│  " if place else "   "), test)
+                )
+
+
+def _aligned(lines: list[_Line], flush_left: tuple[bool, ...]) -> Iterator[str]:
+    """Labels wrap to leave room for the figures. A rare long figure pushes its own line out, not every line."""
+    widths = [
+        min(max(cell_len(line.cells[at]) for line in lines if len(line.cells) > at), SHARES_WIDTH)
+        for at in range(len(flush_left))
+    ]
+    room = max(WIDTH - sum(widths) - 2 * len(widths), 40)
+    labels = [wrapped(line.label, max(room - len(line.lead), 24), cell_len) for line in lines]
+    room = min(
+        room, max(len(line.lead) + cell_len(label[0]) for line, label in zip(lines, labels, strict=True))
+    )
+    for line, label in zip(lines, labels, strict=True):
+        cells = (line.lead + label[0], *line.cells)
+        yield "  ".join(map(_padded, cells, (room, *widths), (True, *flush_left))).rstrip()
+        yield from (line.hanging + more for more in label[1:])
+
+
+def _padded(text: str, width: int, flush_left: bool) -> str:
+    spaces = " " * (width - cell_len(text))
+    return text + spaces if flush_left else spaces + text

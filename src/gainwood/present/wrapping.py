@@ -1,0 +1,45 @@
+"""Breaking text into lines by its measured width, in a terminal's cells or a picture's pixels."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+
+# Words, keeping together those that must not part at the end of a line.
+_WORDS = re.compile(r"(?:or blank$|… [\d,]+ more\}|(?:(?:<=|>=|[<>=≤≥]|in) )?[^ ]+) *| +")
+_BREAK_AFTER = "_-/.:"
+
+
+def wrapped(text: str, width: float, measure: Callable[[str], float], most: int | None = None) -> list[str]:
+    """Lines no wider than `width`. Past `most` lines, the last ends in an ellipsis."""
+    if measure(text) <= width:
+        return [text]
+    lines = [""]
+    for word in _WORDS.findall(text):
+        for piece in [word] if measure(word.rstrip()) <= width else _pieces(word, width, measure):
+            if lines[-1] and measure((lines[-1] + piece).rstrip()) > width:
+                lines.append("")
+            lines[-1] += piece
+        if most is not None and len(lines) > most:
+            return [
+                *map(str.rstrip, lines[: most - 1]),
+                shortened("".join(lines[most - 1 :]), width, measure),
+            ]
+    return [line.rstrip() for line in lines]
+
+
+def shortened(text: str, width: float, measure: Callable[[str], float]) -> str:
+    if measure(text) <= width:
+        return text
+    return _pieces(text, width - measure("…"), measure, tidy=False)[0].rstrip() + "…"
+
+
+def _pieces(word: str, width: float, measure: Callable[[str], float], tidy: bool = True) -> list[str]:
+    """A word too long for one line, cut after a joining mark where there is one, and never before an accent."""
+    pieces = [""]
+    for character in word:
+        piece = pieces[-1]
+        if piece and measure(piece + character) > width and unicodedata.category(character)[0] not in "MC":
+            cut = max(map(piece.rfind, _BREAK_AFTER)) + 1 if tidy else 0
+            pieces[-1:] = [piece[:cut], piece[cut:]] if cut > len(piece) / 3 else [piece, ""]
+        pieces[-1] += character
+    return pieces
