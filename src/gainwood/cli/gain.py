@@ -1,0 +1,101 @@
+"""`gainwood gain`: score splits from class counts."""
+
+import re
+from typing import Annotated
+
+from typer import Argument, Option
+
+from gainwood import counts
+from gainwood.cli.common import AsJson, as_json, emit, split_levels
+from gainwood.errors import InputError
+from gainwood.text import plain
+
+Parent = Annotated[str, Argument(metavar="COUNTS", help="The parent's count per class: 6,4")]
+Splits = Annotated[
+    list[str] | None,
+    Option(
+        "--split",
+        "-s",
+        metavar="CHILDREN",
+        help="Each child's counts, with / between children: 4,0/2,4. Names are optional: "
+        "windy=weak:6,2/strong:3,3. Repeat it to compare splits.",
+    ),
+]
+Classes = Annotated[str | None, Option(metavar="NAMES", help="The classes' names, in order: yes,no")]
+Brief = Annotated[bool, Option("--brief", help="Print the scores without the working.")]
+
+
+def gain(
+    parent: Parent, split: Splits = None, classes: Classes = None, brief: Brief = False, json: AsJson = False
+) -> None:
+    """Score splits from class counts, and show the working.
+
+    For example: gainwood gain 6,4 --split 4,0/2,4 --split 5,1/1,3
+    """
+    names = split_levels(classes) if classes else None
+    whole = _numbers(parent)
+    unsplit = counts.information_gain(whole, [whole], classes=names)
+    scores: dict[str, counts.Score] = {}
+    for text in split or ():
+        name, children = _name_and_children(text)
+        if name in scores:
+            raise InputError(f"The split {name!r} is given twice. Leave one out, or name them apart.")
+        try:
+            scores[name] = counts.information_gain(whole, _children(children), classes=names)
+        except InputError as error:
+            raise InputError(f"Split {name}: {error}") from error
+
+    if json:
+        emit(as_json(_as_data(unsplit, scores)))
+    elif scores:
+        emit(_as_text(scores, brief))
+    elif brief:
+        entropy, gini = counts.figure(unsplit.parent_entropy_bits), counts.figure(unsplit.parent_gini)
+        emit(f"entropy {entropy} bits, Gini {gini}")
+    else:
+        emit(f"{counts.node_working(unsplit.parent)}\n\nTo score a split, add its children with --split.")
+
+
+def _name_and_children(text: str) -> tuple[str, str]:
+    """A split without a name goes by its counts. The = of <= or >= belongs to a name."""
+    found = re.fullmatch(r"([^:]+?)(?<![<>])=(.*)", text)
+    return (found[1].strip(), found[2]) if found else (text.strip(), text)
+
+
+def _numbers(text: str) -> list[float]:
+    cells = [cell.strip() for cell in text.strip(" []()").split(",")]
+    try:
+        return [int(cell) if cell.isdecimal() else float(cell) for cell in cells]
+    except ValueError:
+        raise InputError(f"Write counts as numbers between commas, such as 6,4, not {text!r}.") from None
+
+
+def _children(text: str) -> dict[str, list[float]]:
+    children = {}
+    for at, child in enumerate(text.split("/"), start=1):
+        name, _, numbers = child.rpartition(":")
+        name = name.strip() or f"child {at}"
+        if name in children:
+            raise InputError(f"Two children are called {name!r}. Give each a name of its own.")
+        children[name] = _numbers(numbers)
+    return children
+
+
+def _as_data(unsplit: counts.Score, scores: dict[str, counts.Score]) -> dict[str, object]:
+    return {
+        **{key: unsplit[key] for key in ("class_names", "parent", "parent_entropy_bits", "parent_gini")},
+        "splits": [{"name": name, **score} for name, score in scores.items()],
+        "best_by_gain": counts.best(scores) if scores else [],
+    }
+
+
+def _as_text(scores: dict[str, counts.Score], brief: bool) -> str:
+    def titled(title: str, body: str) -> str:
+        return f"{title}\n{'─' * len(title)}\n{body}"
+
+    parts = [titled(f"Split {plain(name)}", counts.working(score)) for name, score in scores.items()]
+    if brief:
+        parts = [counts.comparison(scores)]
+    elif len(scores) > 1:
+        parts.append(titled("The splits compared", counts.comparison(scores)))
+    return "\n\n".join([*parts, counts.TRAINING_FIGURE])
