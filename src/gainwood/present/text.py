@@ -34,7 +34,7 @@ class _Line(NamedTuple):
 def tree_text(
     tree: Tree, *, max_depth: int | None = None, max_leaves: int | None = None, most_levels: int | None = None
 ) -> str:
-    """A line per node. It is complete unless one of the limits folds nodes away or shortens lists of levels."""
+    """A line per node. It is complete unless a limit folds nodes away or shortens lists of levels."""
     shown = shown_nodes(tree, max_depth, max_leaves)
     table = _Table(tree)
     lines = [_Line("", "", "", table.headings), *_lines(tree, shown, table, most_levels)]
@@ -143,7 +143,7 @@ def _lines(tree: Tree, shown: np.ndarray, table: _Table, most_levels: int | None
 
 
 def _aligned(lines: list[_Line], flush_left: tuple[bool, ...]) -> Iterator[str]:
-    """Labels wrap to leave room for the figures. A rare long figure pushes its own line out, not every line."""
+    """Labels wrap to leave room for the figures. A rare long figure pushes only its own line out."""
     widths = [
         min(max(cell_len(line.cells[at]) for line in lines if len(line.cells) > at), SHARES_WIDTH)
         for at in range(len(flush_left))

@@ -34,7 +34,7 @@ def shortened(text: str, width: float, measure: Callable[[str], float]) -> str:
 
 
 def _pieces(word: str, width: float, measure: Callable[[str], float], tidy: bool = True) -> list[str]:
-    """A word too long for one line, cut after a joining mark where there is one, and never before an accent."""
+    """A word too long for a line, cut after a joining mark if there is one, and never before an accent."""
     pieces = [""]
     for character in word:
         piece = pieces[-1]
