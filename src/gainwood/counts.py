@@ -234,7 +234,7 @@ def _fractions(counts: Counts) -> list[str]:
 
 
 def entropy_steps(counts: Counts, places: int = 6) -> list[str]:
-    """Equal expressions, from the formula with the numbers put in to the result. So are the other `_steps`."""
+    """Equal expressions, from the formula with the numbers put in to the result, as in all `_steps`."""
     terms = [f"{share}·log2{share}" for share in _fractions(counts)]
     parts = " + ".join(figure(term, places) for term in _entropy_terms(counts))
     return list(dict.fromkeys([f"−{' − '.join(terms)}", parts, figure(entropy_bits(counts), places)]))
