@@ -1,0 +1,39 @@
+# Each target sets up what it needs in .venv. Choose the interpreter with `make PYTHON=python3.12 ...`.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
+
+.PHONY: demo test test-bounds lint bench
+
+demo: .venv/has-core
+	$(BIN)/gainwood fit examples/customers.csv --target churned
+
+test: .venv/has-dev
+	$(BIN)/pytest --numprocesses 2 $(ARGS)
+
+# A warm cache would load the kernels that were compiled without the checks.
+test-bounds: .venv/has-dev
+	cache=$$(mktemp -d) && trap 'rm -rf "$$cache"' EXIT && \
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR="$$cache" $(BIN)/pytest --numprocesses 2 tests/kernels tests/grow
+
+lint: .venv/has-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/has-bench
+	$(BIN)/python -m benchmarks.fit $(ARGS)
+
+# Starting afresh drops the packages that pyproject.toml no longer names.
+.venv/has-core: pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("gainwood needs Python 3.11 or later. Name one: make PYTHON=python3.11")'
+	@echo "Installing gainwood in .venv, which takes about a minute the first time..."
+	@$(PYTHON) -m venv --clear .venv
+	@$(INSTALL) .
+	@touch $@
+
+.venv/has-dev .venv/has-bench: .venv/has-%: .venv/has-core
+	@echo "Installing the $* packages in .venv..."
+	@$(INSTALL) '.[$*]'
+	@touch $@
