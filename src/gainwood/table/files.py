@@ -8,7 +8,22 @@ import polars as pl
 
 from gainwood.atomic import PathLike
 from gainwood.errors import InputError
+from gainwood.table.formats.arff import is_arff, read_arff
+from gainwood.table.formats.content import Content, as_utf8, encoding_name, load, wrong_encoding
+from gainwood.table.formats.delimited import read_delimited
+from gainwood.table.formats.grid import Grid, Request, check_size, unreadable
+from gainwood.table.formats.jsonl import is_json, read_json
+from gainwood.table.formats.layout import name_key
+from gainwood.table.meaning.columns import Interpreter
 from gainwood.table.schema import Column, Reading
+from gainwood.text import counted
+
+_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_CONVENTION_NAMES = {
+    ",": "decimal commas",
+    True: "dates with the day first",
+    False: "dates with the month first",
+}
 
 
 @dataclass(frozen=True)
@@ -20,48 +35,101 @@ class FileTable:
     notes: tuple[str, ...] = ()
     #: Per column, the spellings that were joined to a level.
     spellings: dict[str, dict[str, str]] = field(default_factory=dict)
+    #: After `read_for_model`, every column as it stands in the file, the model's too.
+    written: pl.DataFrame | None = None
 
 
 def read_for_training(
     path: PathLike, reading: Reading, *, categorical: Collection[str] = (), ignore: Collection[str] = ()
 ) -> FileTable:
     """Every column, typed by its contents."""
-    frame = _load(path)
-    if Path(path).suffix != ".parquet":
-        frame = frame.with_columns(_typed(cells) for cells in frame if cells.name not in categorical)
-    return FileTable(frame, reading)
+    grid = _read_grid(path, Request(_name(path), reading, set(categorical), set(ignore)))
+    if grid.exact:
+        return FileTable(grid.cells, grid.reading, (_summary(grid, Reading()),))
+    interpreter = Interpreter(grid, reading)
+    frame = interpreter.by_contents(categorical, ignore)
+    found = interpreter.reading()
+    return FileTable(
+        frame, found, (_summary(grid, found), *grid.notes, *interpreter.notes()), interpreter.spellings
+    )
 
 
 def read_for_model(
     path: PathLike, reading: Reading, columns: Sequence[Column], trained: Reading | None
 ) -> FileTable:
     """Every row, with `columns` in the types that they had in training and the rest as they stand."""
-    frame = _load(path)
-    present = [column for column in columns if frame.schema.get(column.name) == pl.String]
-    typed = [
-        c.name for c in present if not (c.kind == "category" and isinstance(next(iter(c.levels), ""), str))
-    ]
-    return FileTable(frame.with_columns(_typed(frame[name]) for name in typed), reading)
+    needed = {column.name for column in columns}
+    grid = _read_grid(path, Request(_name(path), reading, needed=needed, trained=trained or Reading()))
+    written = grid.cells
+    if grid.exact:
+        columns = [each for each in columns if not each.has_levels]
+    else:
+        grid.cells = _with_names(written, needed)
+    interpreter = Interpreter(grid, reading, trained)
+    frame = interpreter.by_model(columns)
+    notes = (_summary(grid, Reading()), *grid.notes, *interpreter.notes())
+    return FileTable(frame, grid.reading, notes, written=written)
 
 
-def _load(path: PathLike) -> pl.DataFrame:
+def _name(path: PathLike) -> str:
+    return "standard input" if path == "-" else Path(path).name
+
+
+def _with_names(cells: pl.DataFrame, needed: set[str]) -> pl.DataFrame:
+    """A column that a model lacks may be there in another letter case."""
+    missing = {name_key(name): name for name in sorted(needed - set(cells.columns))}
+    keys = [None if name in needed else name_key(name) for name in cells.columns]
+    renamed = {cells.columns[keys.index(key)]: name for key, name in missing.items() if keys.count(key) == 1}
+    return cells.rename(renamed) if renamed else cells
+
+
+def _read_grid(path: PathLike, request: Request) -> Grid:
+    """The format is told by the contents, never by the extension."""
+    if request.reading.decimal not in (None, ".", ","):
+        raise InputError(f"The decimal mark must be . or , and not {request.reading.decimal!r}.")
+    content = load(path, request.name)
+    start = content.data[:4]
+    if start == b"PAR1" and b"\0" in content.data[:4096]:
+        return _read_parquet(content, request)
+    if start in _WORKBOOK_STARTS:
+        from gainwood.table.formats.workbook import read_workbook
+
+        return read_workbook(content, request)
+    content, encoding = as_utf8(content, request)
+    grid = _read_text(content, request)
+    if encoding:
+        grid.form.append(f"in {encoding_name(encoding)}")
+    return grid
+
+
+def _read_text(content: Content, request: Request) -> Grid:
+    head = content.data[: 1 << 18]
+    if not head.removeprefix(b"\xef\xbb\xbf").strip():
+        raise InputError(f"There is no table in {request.name}: it is empty.")
+    reader = read_arff if is_arff(head) else read_json if is_json(head) else None
+    if reader is None:
+        return read_delimited(content, request)
     try:
-        with Path(path).open("rb") as file:
-            if Path(path).suffix == ".parquet":
-                return pl.read_parquet(file)
-            return pl.read_csv(file, infer_schema=False).with_columns(pl.all().replace("", None))
-    except (OSError, pl.exceptions.PolarsError) as error:
-        raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', error)}.") from error
+        text = str(content.data, "utf-8-sig")
+    except UnicodeError:
+        raise wrong_encoding(request.name, request.reading.encoding) from None
+    return reader(text, request)
 
 
-def _typed(cells: pl.Series) -> pl.Series:
-    if cells.str.contains(r"^0\d+$").any():
-        return cells
-    for typed in (
-        cells.cast(pl.Int64, strict=False),
-        cells.cast(pl.Float64, strict=False),
-        cells.str.to_date("%Y-%m-%d", strict=False),
-    ):
-        if typed.null_count() == cells.null_count():
-            return typed
-    return cells
+def _read_parquet(content: Content, request: Request) -> Grid:
+    try:
+        scan = pl.scan_parquet(content.source, glob=False, hive_partitioning=False)
+        check_size(request.name, len(scan.collect_schema()))
+        cells = scan.collect()
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        raise unreadable(request.name, "Parquet", error) from error
+    return Grid(request.name, cells, request.reading, ["Parquet"], exact=True)
+
+
+def _summary(grid: Grid, found: Reading) -> str:
+    conventions = [
+        _CONVENTION_NAMES[each] for each in (found.decimal, found.dayfirst) if each in _CONVENTION_NAMES
+    ]
+    form = ", ".join([*grid.form, *conventions])
+    size = f"{counted(grid.cells.height, 'row')} and {counted(grid.cells.width, 'column')}"
+    return f"Read {size} from {grid.name}{': ' if form else ''}{form}."

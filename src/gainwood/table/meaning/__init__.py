@@ -1,0 +1,1 @@
+"""What a column of text cells means: numbers, dates or levels."""

@@ -1,0 +1,133 @@
+"""The decimal mark and the order of day and month, settled once per file from all its columns."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from gainwood.errors import InputError
+from gainwood.table.formats.grid import Grid
+from gainwood.table.meaning import dates, numbers
+from gainwood.table.meaning.cells import Rivals, Values
+from gainwood.table.schema import Reading
+from gainwood.text import listed
+
+#: With more distinct numbers or dates than this, a rare word among them is a slip and not a level.
+FEW_VALUES = 10
+
+_FLAGS = {".": "--decimal .", ",": "--decimal ,", True: "--dayfirst", False: "--monthfirst"}
+
+
+def quoted(value: str) -> str:
+    return repr(value if len(value) <= 40 else f"{value[:39]}…")
+
+
+@dataclass
+class TextColumn:
+    """A column of text, and what it turns out to hold."""
+
+    values: Values
+
+    @property
+    def name(self) -> str:
+        return self.values.cells.name
+
+    @cached_property
+    def plain(self) -> pl.Series | None:
+        return numbers.plain_numbers(self.values.cells)
+
+    @cached_property
+    def rivals(self) -> Rivals | None:
+        """Its readings as numbers or as dates, if at least half of its distinct values are such."""
+        values = self.values
+        with_digits = values.written.str.contains(r"\d").sum()
+        if not with_digits or 2 * with_digits < (half := values.filled.sum() / 2):
+            return None
+        if dates.date_like(values).sum() >= half and (found := dates.as_dates(values)).best.count() >= half:
+            return found
+        if numbers.number_like(values).sum() >= half and not numbers.are_codes(values.text):
+            found = numbers.as_numbers(values)
+            return found if found.best.count() >= half else None
+        return None
+
+    def strays(self, reading: pl.Series) -> pl.Series:
+        """Which distinct values are neither blank nor read."""
+        return self.values.filled & reading.is_null()
+
+    def evidence(self, option: str) -> Any:
+        if self.plain is not None:
+            return "." if option == "decimal" and self.plain.dtype == pl.Float64 else None
+        if self.rivals is None or self.rivals.option != option:
+            return None
+        return None if self.strays(self.rivals.best).any() else self.rivals.evidence
+
+
+class Conventions:
+    """An option decides first, then a column's own values, the other columns, and the training file."""
+
+    def __init__(self, grid: Grid, columns: Collection[TextColumn], given: Reading, trained: Reading) -> None:
+        self._grid, self._columns, self._given, self._trained = grid, columns, given, trained
+        self._shown: dict[str, set[Any]] = {}
+        #: The columns whose own values left the decimal mark open, by the mark that was taken.
+        self._open: dict[tuple[str, bool], list[str]] = {}
+
+    def shown(self, option: str) -> set[Any]:
+        """The conventions that the file's columns prove."""
+        if option not in self._shown:
+            self._shown[option] = {column.evidence(option) for column in self._columns} - {None}
+            if option == "decimal" and self._grid.has_decimal_points:
+                self._shown[option].add(".")
+        return self._shown[option]
+
+    def settled(self, option: str) -> Any:
+        if getattr(self._given, option) is not None:
+            return getattr(self._given, option)
+        shown = self.shown(option)
+        return next(iter(shown)) if len(shown) == 1 else getattr(self._trained, option)
+
+    def choose(self, column: TextColumn, rivals: Rivals) -> pl.Series:
+        """The column's distinct values under the convention that holds for it."""
+        if not rivals.differing.any():
+            return rivals.best
+        given = getattr(self._given, rivals.option)
+        if given is not None:
+            misfits = rivals.readings[given].is_null() & rivals.differing
+            if misfits.any():
+                raise self.refusal(column, misfits, f"does not fit {_FLAGS[given]}. Leave that option out")
+            return rivals.readings[given]
+        if rivals.evidence is not None or column.strays(rivals.best).any():
+            return rivals.best
+        settled = self.settled(rivals.option)
+        if rivals.option == "dayfirst":
+            if settled is None:
+                raise self.refusal(
+                    column,
+                    rivals.differing,
+                    "could have the day or the month first, and the file does not settle which. "
+                    "Give --dayfirst or --monthfirst (in Python, dayfirst=True or False)",
+                )
+            return rivals.readings[settled]
+        self._open.setdefault((settled or ".", settled is not None), []).append(column.name)
+        return rivals.readings[settled or "."]
+
+    def refusal(self, column: TextColumn, among: pl.Series, fault: str) -> InputError:
+        row, value = column.values.first(among)
+        return InputError(f"{self._grid.place(row)}: {quoted(value)} in column {column.name!r} {fault}.")
+
+    def notes(self) -> list[str]:
+        found = []
+        for (mark, settled), names in self._open.items():
+            columns = listed([repr(name) for name in names], most=4)
+            if mark == ",":
+                found.append(
+                    f"In {columns}, a value like 1.234 is read as 1234 and 1,234 as a decimal, "
+                    "to agree with the decimal commas elsewhere."
+                )
+            elif not settled:
+                found.append(
+                    f"In {columns}, a value like 1,234 is read as 1234 and 1.234 as a decimal. "
+                    "If it is the other way round, give --decimal ,"
+                )
+        return found
