@@ -22,9 +22,10 @@ class Timed(NamedTuple):
     result: Any
 
 
-def options(description: str | None, *, scale: bool = True) -> argparse.ArgumentParser:
+def options(description: str | None, *, scale: bool = True, repeats: bool = True) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--repeats", type=int, default=REPEATS, help="the most runs to take the best of")
+    if repeats:
+        parser.add_argument("--repeats", type=int, default=REPEATS, help="the most runs to take the best of")
     if scale:
         parser.add_argument("--scale", type=float, default=1.0, help="a factor on the rows, for a quick try")
     return parser
