@@ -34,6 +34,15 @@ def level_branch(routes: Routes, node: int, code: float) -> int:
     return routes.level_branch[low] if size and routes.level_code[low] == code else routes.rest[node]
 
 
+@part
+def branch_of(routes: Routes, node: int, value: float) -> int:
+    """The branch of a value at a split, or -1 for a blank or an unseen level."""
+    step = routes.steps[node]
+    if step.link & BY_LEVELS:
+        return level_branch(routes, node, value) if value >= 0 else -1
+    return np.int64(value > step.threshold) if value == value else -1
+
+
 @kernel
 def descend(matrix: np.ndarray, routes: Routes, moving: np.ndarray, at: np.ndarray) -> None:
     """Afterwards at[row] is the leaf that the row reaches from the node where it stood.
@@ -79,18 +88,16 @@ def blend(
         while n_waiting:
             n_waiting -= 1
             node, share = waiting[n_waiting], shares[n_waiting]
-            step = routes.steps[node]
-            cell, first = matrix[row, step.column], np.int64(step.link) >> 2
             if n_children[node] == 0:
                 for each in range(value.shape[1]):
                     out[row, each] += share * value[node, each]
-            elif cell != cell or (step.link & BY_LEVELS and cell < 0):
-                for child in range(first + n_children[node] - 1, first - 1, -1):
-                    if weight[child] > 0:
-                        waiting[n_waiting], shares[n_waiting] = child, share * (weight[child] / weight[node])
-                        n_waiting += 1
-            else:
-                by_levels = step.link & BY_LEVELS
-                branch = level_branch(routes, node, cell) if by_levels else np.int64(cell > step.threshold)
-                waiting[n_waiting] = first + branch
-                n_waiting += 1
+                continue
+            first = np.int64(routes.steps[node].link) >> 2
+            branch = branch_of(routes, node, matrix[row, routes.steps[node].column])
+            if branch >= 0:
+                waiting[n_waiting], n_waiting = first + branch, n_waiting + 1
+                continue
+            for child in range(first + n_children[node] - 1, first - 1, -1):
+                if weight[child] > 0:
+                    waiting[n_waiting], shares[n_waiting] = child, share * (weight[child] / weight[node])
+                    n_waiting += 1

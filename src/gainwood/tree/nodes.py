@@ -1,7 +1,7 @@
 """The nodes of a tree as flat arrays."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from functools import cached_property
 
 import numpy as np
@@ -48,6 +48,16 @@ class Nodes:
     level_code: np.ndarray
     level_branch: np.ndarray
 
+    @staticmethod
+    def of_leaves(rows: np.ndarray, weight: np.ndarray, stats: np.ndarray, classes: bool) -> "Nodes":
+        """Nodes that predict their own class shares or mean, and do not split yet."""
+        value = stats / np.where(weight > 0, weight, 1)[:, None] if classes else stats[:, :1].copy()
+        unsplit = {name: np.full(len(rows), at_leaf) for name, at_leaf in AT_LEAF.items()}
+        none = np.empty(0, np.int32)
+        return Nodes(
+            **unsplit, rows=rows, weight=weight, stats=stats, value=value, level_code=none, level_branch=none
+        )
+
     def __len__(self) -> int:
         return len(self.n_children)
 
@@ -81,6 +91,14 @@ class Nodes:
         sizes = [each.stop - each.start for each in self.generations]
         return np.arange(len(sizes)).repeat(sizes)
 
+    @cached_property
+    def root_of(self) -> np.ndarray:
+        root = np.zeros(len(self), np.int64)
+        root[: self.n_roots] = np.arange(self.n_roots)
+        for generation in self.generations[1:] if self.n_roots > 1 else ():
+            root[generation] = root[self.parent[generation]]
+        return root
+
     def summed_upwards(self, own: np.ndarray) -> np.ndarray:
         """Each node's own figure plus those of all the nodes under it."""
         total = own.copy()
@@ -92,18 +110,33 @@ class Nodes:
         """The tree under `root`, in which only the nodes marked in `splits` keep their children."""
         return self.relinked(self.first_child, np.where(splits, self.n_children, 0), root)
 
+    def trimmed(self, splits: np.ndarray) -> "Nodes":
+        """`pruned` for all roots at once, where every marked node's parent is marked too."""
+        order = np.append(splits, True)[self.parent].nonzero()[0]
+        return self.taken(order, splits[order])
+
     def relinked(self, first_child: np.ndarray, n_children: np.ndarray, root: int = 0) -> "Nodes":
         """The tree that these links lead to from `root`, put in order again."""
         order = self.breadth_first(first_child, n_children, root)
+        return self.taken(order, n_children[order] > 0)
+
+    def taken(self, order: np.ndarray, splits: np.ndarray) -> "Nodes":
+        """Copies of the nodes in `order`, of which only those marked in `splits` keep their test."""
         taken = {name: getattr(self, name)[order] for name in _PER_NODE}
-        taken["n_children"] = n_children[order]
-        leaf = taken["n_children"] == 0
         for name, at_leaf in AT_LEAF.items():
-            taken[name][leaf] = at_leaf
+            taken[name][~splits] = at_leaf
         listed = ranges(self.level_start[order], taken["n_listed"])
-        return replace(
-            self, **taken, level_code=self.level_code[listed], level_branch=self.level_branch[listed]
-        )
+        return Nodes(**taken, level_code=self.level_code[listed], level_branch=self.level_branch[listed])
+
+    def heaviest_branch(self) -> np.ndarray:
+        """Per node, the first of the branches with the most weight; 0 at a leaf."""
+        splits, branch = self.n_children.nonzero()[0], np.zeros(len(self), np.int32)
+        if len(splits):
+            children, starts = np.arange(self.n_roots, len(self)), self.first_child[splits] - self.n_roots
+            most = np.maximum.reduceat(self.weight[children], starts).repeat(self.n_children[splits])
+            heaviest = np.where(self.weight[children] >= most * (1 - 1e-10), children, len(self))
+            branch[splits] = np.minimum.reduceat(heaviest, starts) - self.first_child[splits]
+        return branch
 
     @staticmethod
     def breadth_first(first_child: np.ndarray, n_children: np.ndarray, root: int) -> np.ndarray:
@@ -120,5 +153,13 @@ class Nodes:
         )
 
 
-AT_LEAF = {"column": LEAF, "threshold": np.nan, "wide_threshold": 0, "blank": 0, "rest": 0, "n_listed": 0}
+AT_LEAF: dict[str, np.generic] = {
+    "n_children": np.int32(0),
+    "column": np.int32(LEAF),
+    "threshold": np.float64("nan"),
+    "wide_threshold": np.int64(0),
+    "blank": np.int32(0),
+    "rest": np.int32(0),
+    "n_listed": np.int32(0),
+}
 _PER_NODE = [each.name for each in fields(Nodes) if not each.name.startswith("level_")]

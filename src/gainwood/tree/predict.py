@@ -59,6 +59,17 @@ class Predictor:
             return self.tree.class_array[choose_labels(self.estimates(values, n_rows), self.tree.costs)]
         return self._node_predictions.take(self.leaves(values, n_rows))
 
+    def laid_out(self, values: Values, rows: slice) -> tuple[np.ndarray, Routes]:
+        """Some rows as the matrix that the kernels take, and the routes that read it."""
+        if not self.tree.used:
+            matrix, routes = np.empty((rows.stop - rows.start, 1)), self._routes_by_use
+        elif isinstance(values, np.ndarray) and not self._wide:
+            matrix, routes = np.ascontiguousarray(values[rows]), self._routes_by_position
+        else:
+            matrix, routes = self._gathered(values, rows), self._routes_by_use
+        matrix.flags.writeable = False
+        return matrix, routes
+
     @cached_property
     def _node_predictions(self) -> np.ndarray:
         return self.tree.class_array[self.tree.labels] if self.tree.classes else self.tree.nodes.value[:, 0]
@@ -66,17 +77,9 @@ class Predictor:
     def _in_blocks(
         self, work: Callable[[np.ndarray, Routes, slice], None], values: Values, n_rows: int
     ) -> None:
-        if not self.tree.used:
-            values = np.empty((n_rows, 1), np.float32)
-
         def block(start: int, _: int) -> None:
             rows = slice(start, min(start + BLOCK_ROWS, n_rows))
-            if isinstance(values, np.ndarray) and not self._wide:
-                matrix, routes = np.ascontiguousarray(values[rows]), self._routes_by_position
-            else:
-                matrix, routes = self._gathered(values, rows), self._routes_by_use
-            matrix.flags.writeable = False
-            work(matrix, routes, rows)
+            work(*self.laid_out(values, rows), rows)
 
         if n_rows <= BLOCK_ROWS:
             return block(0, 0)

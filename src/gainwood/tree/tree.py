@@ -12,22 +12,23 @@ from gainwood.table.schema import Column, Level
 from gainwood.tree.nodes import Nodes
 from gainwood.tree.split import Above, AtMost, Blank, Condition, Filled, OneOf, Split
 
-#: Classes this close in probability are tied, and the earlier one is predicted.
+#: Figures this close are tied, and the earlier class is predicted.
 LABEL_TOLERANCE = 1e-6
 
 
-def choose_labels(probabilities: np.ndarray, costs: np.ndarray | None) -> np.ndarray:
-    """Per row the likeliest class or, given costs[actual, predicted], the cheapest.
-
-    Classes are visited in order, and one takes the lead only by more than LABEL_TOLERANCE.
-    """
-    merit = probabilities if costs is None else -(probabilities @ (costs / (costs.max() or 1)))
-    labels, record = np.zeros(len(merit), np.intp), merit[:, 0]
+def first_best(merit: np.ndarray) -> np.ndarray:
+    """Per row, the column that leads when they are visited in order and must lead by LABEL_TOLERANCE."""
+    best, record = np.zeros(len(merit), np.intp), merit[:, 0]
     for each in range(1, merit.shape[1]):
         ahead = merit[:, each] - record > LABEL_TOLERANCE
-        labels[ahead] = each
+        best[ahead] = each
         record = np.where(ahead, merit[:, each], record)
-    return labels
+    return best
+
+
+def choose_labels(probabilities: np.ndarray, costs: np.ndarray | None) -> np.ndarray:
+    """Per row the likeliest class or, given costs[actual, predicted], the cheapest."""
+    return first_best(probabilities if costs is None else -(probabilities @ (costs / (costs.max() or 1))))
 
 
 def impurities(nodes: Nodes, criterion: str) -> np.ndarray:
@@ -234,7 +235,7 @@ class Node:
         branches = dict(
             zip(nodes.level_code[listed].tolist(), nodes.level_branch[listed].tolist(), strict=True)
         )
-        if (rest := nodes.rest.item(at)) != nodes.blank[at]:
+        if (rest := nodes.rest.item(at)) != nodes.blank[at] or self.tree.blends:
             branches = {code: branches.get(code, rest) for code in range(len(column.levels))}
         levels: list[list[Level]] = [[] for _ in range(nodes.n_children[at])]
         for code, branch in branches.items():

@@ -1,0 +1,62 @@
+"""Where a threshold sits between two neighbouring training values: low <= threshold < high."""
+
+import numpy as np
+
+from gainwood.table.encode import MICROSECONDS_PER_DAY
+from gainwood.table.schema import Column
+
+#: float64 holds the powers of ten exactly up to here, so one division gives the decimal that will be printed.
+EXACT_POWERS = 22
+TIME_UNITS = (MICROSECONDS_PER_DAY, 3_600_000_000, 60_000_000, 1_000_000, 1_000, 1)
+DECIMAL_UNITS = tuple(10**power for power in range(18, -1, -1))
+
+
+def is_decimal(column: Column, values: np.ndarray) -> bool:
+    return column.kind in ("number", "integer") and values.dtype != np.int64
+
+
+def decimals_between(low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """The shortest decimal in the middle half of each gap."""
+    with np.errstate(all="ignore"):
+        middle, gap = low / 2 + high / 2, high - low
+        found = np.where((low <= middle) & (middle < high), middle, low)
+        coarsest = np.ceil(np.log10(gap))
+        power = coarsest + np.array([[-2.0], [-1.0], [0.0]])
+        unit = 10.0 ** np.abs(power)
+        digits = np.rint(np.where(power < 0, middle * unit, middle / unit))
+        rounded = np.where(power < 0, digits / unit, digits * unit)
+        for at in zip(*((np.abs(power) > EXACT_POWERS) & np.isfinite(digits * power)).nonzero(), strict=True):
+            rounded[at] = float(f"{digits[at]:.0f}e{power[at]:.0f}")
+        fits = (np.abs(rounded - middle) <= gap / 4) & (low <= rounded) & (rounded < high)
+    for candidates, usable in zip(rounded, fits, strict=True):
+        found = np.where(usable, candidates, found)
+    return found + 0.0  # no negative zero
+
+
+def wholes_between(column: Column, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """For dates, times, ordered levels and very large integers: the roundest int64 near the middle of each gap."""
+    low, high = low.astype(np.int64), high.astype(np.int64)
+    found = middle = (low >> 1) + (high >> 1) + (low & high & 1)
+    reach = (high >> 2) - (low >> 2)
+    units = TIME_UNITS if column.kind == "datetime" else DECIMAL_UNITS if column.kind == "integer" else ()
+    for unit in reversed(units):
+        below = middle - middle % unit
+        nearest = np.where(middle - below > unit // 2, below + unit, below)
+        found = np.where(
+            (np.abs(nearest - middle) <= reach) & (low <= nearest) & (nearest < high), nearest, found
+        )
+    if column.kind == "datetime":  # dates that were stored as times stay dates
+        days = (low % MICROSECONDS_PER_DAY == 0) & (high % MICROSECONDS_PER_DAY == 0)
+        found = np.where(days, middle - middle % MICROSECONDS_PER_DAY, found)
+    return found
+
+
+def table_values_between(table: np.ndarray, low: np.ndarray, high: np.ndarray, slack: float) -> np.ndarray:
+    """C4.5's choice: the largest of the sorted `table` values that is not past the middle by `slack` or more."""
+    if table.dtype == np.int64:
+        return table[table.searchsorted((low >> 1) + (high >> 1) + (low & high & 1), "right") - 1]
+    with np.errstate(invalid="ignore"):
+        middle = low / 2 + high / 2
+    middle = np.where(middle < high, middle, low)
+    limit = np.minimum(np.maximum(np.nextafter(middle + slack, -np.inf), middle), np.nextafter(high, -np.inf))
+    return table[table.searchsorted(limit, "right") - 1]

@@ -1,0 +1,191 @@
+"""The nodes at one depth of the trees being grown, and the three steps that lead to the next depth."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gainwood.grow.engine import Engine
+from gainwood.kernels.divide import divide_lists, divide_slots
+from gainwood.kernels.layout import SHARED, SQUARED_ERROR, Division, Generation
+from gainwood.kernels.search import BLANK_BRANCH, N_BLANKS, N_BRANCHES, N_FACTS, Answers, Questions, search
+from gainwood.tree.nodes import offsets
+
+#: Scores this close, as a share of the node's weight (or squared error), are tied.
+TIE_TOLERANCE = 1e-10
+CELLS_PER_CALL = 40_000
+
+_NO_INDEX, _NO_TABLE = np.empty(0, np.int64), np.empty((0, 0))
+_NO_ROUTES = (np.empty((0, 0), np.int64), _NO_INDEX, *np.empty((3, 0), np.int32))
+
+#: Called with a column, its list and the generation before the column is searched.
+Marker = Callable[[int, np.ndarray, Generation, np.ndarray], None]
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Arrays by column and node, in units of the node's weight. See `kernels.search.Answers`."""
+
+    node: np.ndarray
+    score: np.ndarray
+    charge: np.ndarray
+    information: np.ndarray
+    tolerance: np.ndarray
+
+
+@dataclass(frozen=True)
+class Splits:
+    """Settled splits. `facts` and the arrays from `offset` on are those of `kernels.search.Answers`."""
+
+    node: np.ndarray
+    column: np.ndarray
+    facts: np.ndarray
+    offset: np.ndarray
+    branch: np.ndarray
+    level_row: np.ndarray
+    level_branch: np.ndarray
+
+
+class Frontier:
+    """Survey the columns, settle a split for some nodes, divide. Several trees can grow side by side in one."""
+
+    def __init__(self, engine: Engine, nodes: Generation, parent: "Frontier | None" = None) -> None:
+        self.engine, self.nodes = engine, nodes
+        #: The limits on each node's mean, in a monotone tree.
+        self.bounds = _NO_TABLE
+        n_columns, threads = len(engine.lists), engine.workers.threads
+        self._lists: np.ndarray = parent._lists if parent else engine.lists
+        self._home: np.ndarray = parent._home.copy() if parent else np.arange(n_columns)
+        self._spare: np.ndarray = parent._spare.copy() if parent else np.arange(threads)[:, None] + n_columns
+        #: The ranges of columns to search.
+        self._searched: Sequence[range] = parent._searched if parent else [range(n_columns)]
+        # The lists are divided only when the survey comes, while each is still in the processor's cache.
+        self._undivided: tuple[np.ndarray, Division, bool] | None = None
+
+    @classmethod
+    def whole_table(
+        cls, engine: Engine, weights: np.ndarray | None, without: Sequence[int] = ()
+    ) -> "Frontier":
+        """One node with every row. The columns at the positions `without` are never searched."""
+        n_rows = engine.data.n_rows
+        nodes = engine.new_generation(1, n_rows, weights is not None)
+        nodes.start[0], nodes.row[:] = 0, np.arange(n_rows, dtype=np.uint32)
+        if weights is not None:
+            nodes.weight[:] = weights
+        engine.describe(nodes)
+        frontier = cls(engine, nodes)
+        gaps = sorted(without)
+        frontier._searched = list(map(range, [0, *(gap + 1 for gap in gaps)], [*gaps, len(engine.lists)]))
+        return frontier
+
+    @cached_property
+    def n_rows(self) -> np.ndarray:
+        return self.nodes.start[1:] - self.nodes.start[:-1]
+
+    @property
+    def weight(self) -> np.ndarray:
+        return self.nodes.sums[:, 0]
+
+    def survey(self, node: np.ndarray, *, complete: bool = False, mark: Marker | None = None) -> Survey:
+        """The score of each column in each `node`; these must be impure. Only they can be settled and divided.
+
+        Unless `complete`, a column that cannot win or tie may get -inf.
+        """
+        engine, nodes = self.engine, self.nodes
+        scale = nodes.cost if engine.rules.impurity == SQUARED_ERROR else self.weight
+        tolerance = TIE_TOLERANCE * scale[node]
+        score = np.full((len(self._home), len(node)), -np.inf)
+        charge, information = np.zeros((2, *score.shape)) if complete else (_NO_TABLE, _NO_TABLE)
+        out = Answers(score, charge, information, *_NO_ROUTES)
+        bars = np.full((engine.workers.threads, len(node)), -np.inf)
+        divide = self._list_divider(node)
+        own_lists = self._lists is not engine.lists
+
+        def work(columns: range, thread: int) -> None:
+            if divide:
+                divide(columns, thread)
+            for column in columns if mark else ():
+                mark(column, self._lists[self._home[column]], nodes, node)  # type: ignore[misc]
+            asked = Questions(node, _NO_INDEX, bars[thread], tolerance, not complete, self.bounds)
+            arguments = (nodes, engine.rules, asked, engine.scratch[thread], out, columns.start, columns.stop)
+            search(self._lists, self._home, own_lists, *arguments)
+
+        n_slots = int(self.n_rows[node].sum())
+        step = CELLS_PER_CALL // (n_slots + 1) + 1
+        batches = [each[at : at + step] for each in self._searched for at in range(0, len(each), step)]
+        engine.workers.each(work, batches, n_slots * len(score))
+        return Survey(node, score, charge, information, tolerance)
+
+    def settle(self, node: np.ndarray, column: np.ndarray, bar: np.ndarray) -> Splits:
+        """Split each node by its column, at the first cut that scores above its bar. There must be one."""
+        engine, offset = self.engine, offsets(self.n_rows[node])
+        routes = (np.empty((len(node), N_FACTS), np.int64), offset, *np.empty((3, offset[-1]), np.int32))
+        out = Answers(_NO_TABLE, _NO_TABLE, _NO_TABLE, *routes)
+        asked = Questions(node, column, bar, bar, False, self.bounds)
+
+        def work(start: int, stop: int, thread: int) -> None:
+            arguments = (self.nodes, engine.rules, asked, engine.scratch[thread], out, start, stop)
+            search(self._lists, self._home, False, *arguments)
+
+        engine.in_stretches(work, offset)
+        return Splits(node, column, *routes)
+
+    def divide(self, splits: Splits, *, keep: bool = False) -> "Frontier":
+        """The children of the splits, in order. They take over this frontier's lists, unless it must `keep` them."""
+        facts = splits.facts
+        n_shared = facts[:, N_BLANKS] * (facts[:, BLANK_BRANCH] == SHARED)
+        return self.divide_by(splits.node, splits.offset, splits.branch, facts[:, N_BRANCHES], n_shared, keep)
+
+    def subsets(self, masks: Sequence[np.ndarray]) -> "Frontier":
+        """For each mask over the rows of a `whole_table`, two nodes: the rows that it marks, and the others."""
+        n_masks, n_rows = len(masks), len(self.nodes.row)
+        branch = np.logical_not(masks).ravel().astype(np.int32)
+        node, n_shared = np.zeros((2, n_masks), np.int64)
+        return self.divide_by(node, np.arange(n_masks + 1) * n_rows, branch, node + 2, n_shared, True)
+
+    def divide_by(
+        self,
+        node: np.ndarray,
+        offset: np.ndarray,
+        branch: np.ndarray,
+        n_branches: np.ndarray,
+        n_shared: np.ndarray,
+        keep: bool,
+    ) -> "Frontier":
+        """`divide` by any branches at all. See `kernels.layout.Division`."""
+        engine, first_child = self.engine, offsets(n_branches)
+        shares = bool(engine.rules.c45 and n_shared.any())
+        landing = offset + offsets(n_shared * (n_branches - 1)) if shares else offset
+        division = Division(node, offset, first_child, n_shared, branch, np.empty(len(branch), np.uint32))
+        children = engine.new_generation(first_child[-1], landing[-1], shares or len(self.nodes.weight) > 0)
+        cursor = np.empty(first_child[-1], np.int64)
+
+        def work(start: int, stop: int, _: int) -> None:
+            divide_slots(self.nodes, division, landing, children, cursor, start, stop)
+
+        engine.in_stretches(work, offset)
+        engine.describe(children)
+        frontier = Frontier(engine, children, self)
+        frontier._undivided = (self.nodes.start, division, keep)
+        return frontier
+
+    def _list_divider(self, node: np.ndarray) -> Callable[[range, int], None] | None:
+        if self._undivided is None:
+            return None
+        (parent_start, division, keep), self._undivided = self._undivided, None
+        source, n_slots = self._lists, len(self.nodes.row)
+        if keep or source is self.engine.lists or n_slots >= source.shape[1]:
+            room = n_slots + 1 + (n_slots // 4 if self.engine.rules.c45 else 0)
+            self._lists = np.empty((len(self._home) + len(self._spare), room), np.uint32)
+        surveyed = np.zeros(len(self.n_rows), bool)
+        surveyed[node] = True
+        wanted = np.logical_or.reduceat(surveyed, division.first_child[:-1]).nonzero()[0]
+        most_branches = len(self.engine.scratch[0].key) + 8
+
+        def divide(columns: range, thread: int) -> None:
+            cursors = np.empty((most_branches, 2), np.int64)
+            homes = (source, self._lists, self._home, self._spare[thread], parent_start)
+            divide_lists(*homes, division, wanted, self.nodes.start, cursors, columns.start, columns.stop)
+
+        return divide

@@ -1,0 +1,84 @@
+"""Growing trees from a frontier, one generation at a time."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from gainwood.grow import c45
+from gainwood.grow.choice import Choice, highest_score, may_split
+from gainwood.grow.draft import Draft
+from gainwood.grow.frontier import Frontier, Survey
+from gainwood.grow.monotone import UNBOUNDED, child_bounds
+from gainwood.grow.sizing import LeafBudget
+from gainwood.kernels.search import N_BRANCHES
+from gainwood.tree.nodes import Nodes
+
+#: Called with each frontier, its depth, its survey and the choice made from it. What it gives is carried out.
+Reviser = Callable[[Frontier, int, Survey, Choice], Choice]
+
+
+def choose(frontier: Frontier, node: np.ndarray, complete: bool = False) -> tuple[Survey, Choice]:
+    """Search some nodes that may split, and pick their splits as the method does."""
+    engine = frontier.engine
+    if engine.rules.c45:
+        survey = frontier.survey(node, complete=True, mark=c45.close_value_marker(engine))
+        return survey, c45.select(engine, survey, frontier)
+    survey = frontier.survey(node, complete=complete)
+    return survey, highest_score(engine.recipe, survey, frontier.weight)
+
+
+def splittable(frontier: Frontier) -> np.ndarray:
+    nodes = frontier.nodes
+    return may_split(frontier.engine.recipe, frontier.n_rows, frontier.weight, nodes.stats, nodes.cost)
+
+
+def grow(
+    frontier: Frontier,
+    roots: np.ndarray,
+    *,
+    max_depth: int | None,
+    max_leaves: int | None = None,
+    least_cost: float = 0.0,
+    revise: Reviser | None = None,
+    report: Callable[[float], None] | None = None,
+) -> Nodes:
+    """A forest with the frontier's nodes as roots, of which those marked in `roots` grow.
+
+    `max_leaves` only stops growth that a tree of that size could hardly use. A node that costs less than
+    `least_cost` stays a leaf. `revise` gets complete surveys. `report` is told the share of rows that are done.
+    """
+    engine, draft, depth = frontier.engine, Draft(frontier.engine), 0
+    budget = LeafBudget(max_leaves, len(roots)) if max_leaves else None
+    if engine.rules.direction.any() and not len(frontier.bounds):
+        frontier.bounds = np.tile(UNBOUNDED, (len(roots), 1))
+    n_slots = len(frontier.nodes.row)
+    while True:
+        draft.add_nodes(frontier)
+        if depth == max_depth:
+            break
+        wanted = splittable(frontier) if depth else splittable(frontier) & roots
+        if least_cost:
+            wanted &= frontier.nodes.cost > least_cost
+        if not len(node := wanted.nonzero()[0]):
+            break
+        survey, choice = choose(frontier, node, complete=revise is not None)
+        if revise:
+            choice = revise(frontier, depth, survey, choice)
+        if budget:
+            choice = choice.only(budget.affordable(choice.node, choice.bar))
+        if not len(choice.node):
+            break
+        splits = frontier.settle(*choice)
+        draft.add_splits(splits)
+        bounds, frontier, depth = frontier.bounds, frontier.divide(splits), depth + 1
+        if len(bounds):
+            signs = engine.rules.direction[splits.column]
+            frontier.bounds = child_bounds(
+                bounds[splits.node], signs, frontier.nodes.stats, engine.data.n_classes
+            )
+        if budget:
+            budget.descend(splits.facts[:, N_BRANCHES])
+        if report:
+            report(max(1 - len(frontier.nodes.row) / n_slots, depth / (max_depth or depth + 20)))
+        del splits
+    return draft.finished()

@@ -1,0 +1,59 @@
+"""Sending the training rows through a finished tree again, so that its nodes can be searched or regrown."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from gainwood.grow.draft import by_column
+from gainwood.grow.frontier import Frontier
+from gainwood.grow.monotone import node_bounds
+from gainwood.kernels.layout import SHARED
+from gainwood.table.encode import is_blank
+from gainwood.tree.nodes import offsets, ranges
+from gainwood.tree.predict import Predictor
+from gainwood.tree.tree import Tree
+
+SLOTS_AT_ONCE = 100_000
+
+
+def replay(table: Frontier, tree: Tree) -> Iterator[tuple[slice, Frontier]]:
+    """Each generation of `tree`, as its node numbers and a frontier that holds those nodes' rows.
+
+    `table` is a `Frontier.whole_table`. A node can be surveyed only if its parent was, before the next step.
+    """
+    engine, nodes, frontier = table.engine, tree.nodes, table
+    monotone = engine.rules.direction.any()
+    bounds = node_bounds(nodes, engine.rules.direction, engine.data.n_classes) if monotone else None
+    for numbers in nodes.generations:
+        if bounds is not None:
+            frontier.bounds = bounds[numbers]
+        yield numbers, frontier
+        if len(node := nodes.n_children[numbers].nonzero()[0]):
+            sizes = frontier.n_rows[node]
+            rows = frontier.nodes.row[ranges(frontier.nodes.start[node], sizes)]
+            split = np.arange(len(node)).repeat(sizes)
+            branch = _branches(table, tree, node + numbers.start, split, rows)
+            n_shared = np.bincount(split[branch == SHARED], minlength=len(node))
+            frontier = frontier.divide_by(
+                node, offsets(sizes), branch, nodes.n_children[numbers][node], n_shared, False
+            )
+
+
+def _branches(
+    table: Frontier, tree: Tree, numbers: np.ndarray, split: np.ndarray, rows: np.ndarray
+) -> np.ndarray:
+    """The branch that rows[i] takes at node numbers[split[i]]."""
+    nodes, values = tree.nodes, table.engine.data.values
+    order = np.concatenate([numbers, ranges(nodes.first_child[numbers], nodes.n_children[numbers])])
+    stumps = replace(tree, nodes=nodes.taken(order, np.arange(len(order)) < len(numbers)))
+    predictor, branch = Predictor(stumps, table.engine.workers.threads), np.empty(len(rows), np.int32)
+    for start in range(0, len(rows), SLOTS_AT_ONCE):
+        part = slice(start, start + SLOTS_AT_ONCE)
+        reached = predictor.leaves(
+            {at: values[at][rows[part]] for at in stumps.used}, len(rows[part]), split[part]
+        )
+        branch[part] = reached - stumps.nodes.first_child[split[part]]
+    for position, mine in by_column(stumps.nodes.column[split]) if tree.blends else ():
+        branch[mine[is_blank(values[position][rows[mine]])]] = SHARED
+    return branch

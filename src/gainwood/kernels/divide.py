@@ -1,0 +1,216 @@
+"""Carrying out splits: first on the slots, then on every column's list."""
+
+import math
+
+import numpy as np
+from numpy import int64, uint64
+
+from gainwood.kernels.compile import kernel, part
+from gainwood.kernels.layout import (
+    BLANK,
+    CONSTANT,
+    ENTROPY,
+    FLAG_BITS,
+    NEW_VALUE,
+    SHARED,
+    Division,
+    Generation,
+)
+
+
+@kernel
+def divide_slots(
+    parents: Generation,
+    splits: Division,
+    landing: np.ndarray,
+    children: Generation,
+    cursor: np.ndarray,
+    start: int,
+    stop: int,
+) -> None:
+    """Gives the rows of the splits from `start` to `stop` their slots in the children, from landing[split] on.
+
+    Rows keep their order. Shared rows come last in each child, weighted by its share of the others.
+    """
+    had_weights, has_weights = len(parents.weight) > 0, len(children.weight) > 0
+    for split in range(start, stop):
+        node, first, n_shared = splits.node[split], splits.first_child[split], splits.n_shared[split]
+        n_children, base = splits.first_child[split + 1] - first, parents.start[node]
+        branches = splits.branch[splits.offset[split] : splits.offset[split + 1]]
+        new_entries = splits.new_entry[splits.offset[split] : splits.offset[split + 1]]
+        cursors, shares = cursor[first : first + n_children], children.cost[first : first + n_children]
+        for child in range(n_children):
+            cursors[child], shares[child] = 0, 0.0
+        known = 0.0
+        if n_children == 2 and not n_shared:
+            n_right = 0
+            for at in range(len(branches)):
+                n_right += branches[at]
+            cursors[0], cursors[1] = len(branches) - n_right, n_right
+        else:
+            for at in range(len(branches)):
+                if branches[at] != SHARED:
+                    weight = parents.weight[base + at] if had_weights else 1.0
+                    cursors[branches[at]] += 1
+                    shares[branches[at]] += weight
+                    known += weight
+        slot = landing[split]
+        for child in range(n_children):
+            children.start[first + child] = slot
+            cursors[child], slot = slot, slot + cursors[child] + n_shared
+        n_placed = 0
+        for at in range(len(branches)):
+            branch, row = branches[at], parents.row[uint64(base + at)]
+            weight = parents.weight[uint64(base + at)] if had_weights else 1.0
+            if branch != SHARED:
+                slot = cursors[uint64(branch)]
+                cursors[uint64(branch)], new_entries[at] = slot + 1, slot << FLAG_BITS
+                children.row[uint64(slot)] = row
+                if has_weights:
+                    children.weight[uint64(slot)] = weight
+                continue
+            for child in range(n_children):
+                end = children.start[first + child + 1] if child + 1 < n_children else landing[split + 1]
+                slot = end - n_shared + n_placed
+                children.row[slot], children.weight[slot] = row, weight * (shares[child] / known)
+            new_entries[at], n_placed = n_placed << FLAG_BITS, n_placed + 1
+
+
+@kernel
+def describe_classes(
+    nodes: Generation, classes: np.ndarray, impurity: int, place: np.ndarray, start: int, stop: int
+) -> None:
+    """Fills in all that a generation says of the nodes from `start` to `stop`, from their rows and weights."""
+    weighted = len(nodes.weight) > 0
+    for node in range(start, stop):
+        counts, sums = nodes.stats[node], nodes.sums[node]
+        for each in range(len(counts)):
+            counts[each] = 0.0
+        for slot in range(uint64(nodes.start[node]), uint64(nodes.start[node + 1])):
+            label = nodes.label[slot] = classes[nodes.row[slot]]
+            counts[uint64(label)] += nodes.weight[slot] if weighted else 1.0
+        total, n_present, cost = 0.0, 0, 0.0
+        for each in range(len(counts)):
+            if counts[each] > 0:
+                total, n_present = total + counts[each], n_present + 1
+                place[each], sums[n_present] = n_present, counts[each]
+        for each in range(1, n_present + 1):
+            share = sums[each] / total
+            cost += sums[each] * (-math.log2(share) if impurity == ENTROPY else 1 - share)
+        sums[0], nodes.cost[node], nodes.width[node] = total, cost, n_present + 1 if n_present > 2 else 2
+        centre = nodes.centre[node] = sums[2] / total if n_present == 2 else 0.0
+        if n_present == 2:
+            sums[1] = 0.0
+            for slot in range(uint64(nodes.start[node]), uint64(nodes.start[node + 1])):
+                residual = place[nodes.label[slot]] - 1 - centre
+                nodes.residual[slot] = residual * nodes.weight[slot] if weighted else residual
+        elif n_present > 2:
+            for slot in range(uint64(nodes.start[node]), uint64(nodes.start[node + 1])):
+                nodes.label[slot] = place[nodes.label[slot]]
+
+
+@kernel
+def describe_numbers(nodes: Generation, targets: np.ndarray, start: int, stop: int) -> None:
+    """`describe_classes` for regression. Sums start from a node's first target, so an offset costs no digits."""
+    weighted = len(nodes.weight) > 0
+    for node in range(start, stop):
+        first, end = uint64(nodes.start[node]), uint64(nodes.start[node + 1])
+        origin, total, above = targets[nodes.row[first]] if first < end else 0.0, 0.0, 0.0
+        for slot in range(first, end):
+            weight = nodes.weight[slot] if weighted else 1.0
+            nodes.residual[slot] = targets[nodes.row[slot]] - origin
+            total, above = total + weight, above + weight * nodes.residual[slot]
+        above, residual, cost = above / total, 0.0, 0.0
+        for slot in range(first, end):
+            deviation = nodes.residual[slot] - above
+            nodes.residual[slot] = deviation * nodes.weight[slot] if weighted else deviation
+            residual, cost = residual + nodes.residual[slot], cost + nodes.residual[slot] * deviation
+        nodes.sums[node, 0], nodes.sums[node, 1], nodes.width[node] = total, residual, 2
+        nodes.centre[node], nodes.cost[node] = origin + above, cost
+        nodes.stats[node, 0], nodes.stats[node, 1] = origin + above, cost / total
+
+
+@kernel
+def divide_lists(
+    source: np.ndarray,
+    lists: np.ndarray,
+    home: np.ndarray,
+    spare: np.ndarray,
+    parent_start: np.ndarray,
+    splits: Division,
+    wanted: np.ndarray,
+    child_start: np.ndarray,
+    cursors: np.ndarray,
+    start: int,
+    stop: int,
+) -> None:
+    """Deals the entries of the `wanted` splits out to the children, in order, for a range of columns.
+
+    A column moves from source[home[column]] to the row of `lists` that spare[0] names. Its old home becomes
+    the spare, so `lists` may be `source` itself.
+    """
+    for column in range(start, stop):
+        out = lists[spare[0]]
+        for split in wanted:
+            node, first = splits.node[split], splits.first_child[split]
+            entries = source[home[column], parent_start[node] : parent_start[node + 1]]
+            starts = child_start[first : splits.first_child[split + 1] + 1]
+            shift = splits.offset[split] - parent_start[node]
+            if entries[0] == CONSTANT:
+                for child in range(len(starts) - 1):
+                    out[starts[child]] = CONSTANT
+            elif len(starts) == 3 and not splits.n_shared[split]:
+                _deal_to_two(entries, splits.new_entry, shift, starts[0], starts[1], out)
+            else:
+                _deal_to_many(entries, splits, shift, splits.n_shared[split], starts, cursors, out)
+        home[column], spare[0] = spare[0], home[column]
+
+
+@part
+def _deal_to_two(
+    entries: np.ndarray, new_entry: np.ndarray, shift: int, left: int, right: int, out: np.ndarray
+) -> None:
+    """Arithmetic stands in for every branch, since the side of a row cannot be guessed."""
+    middle, left_is_due, right_is_due = right << FLAG_BITS, 0, 0
+    for at in range(len(entries)):
+        entry = int64(entries[at])
+        moved = int64(new_entry[uint64(shift + (entry >> FLAG_BITS))])
+        goes_left = (moved - middle) >> 63
+        left_is_due, right_is_due = left_is_due | entry, right_is_due | entry
+        due = (left_is_due & goes_left) | (right_is_due & ~goes_left)
+        out[uint64(right + ((left - right) & goes_left))] = moved | (entry & BLANK) | (due & NEW_VALUE)
+        left_is_due, right_is_due = left_is_due & ~goes_left, right_is_due & goes_left
+        left, right = left - goes_left, right + 1 + goes_left
+
+
+@part
+def _deal_to_many(
+    entries: np.ndarray,
+    splits: Division,
+    shift: int,
+    n_shared: int,
+    starts: np.ndarray,
+    cursors: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """cursors[child] holds where its next entry goes, and which value it took last."""
+    for child in range(len(starts) - 1):
+        cursors[child, 0], cursors[child, 1] = starts[child], 0
+    value = 0
+    for entry in entries:
+        value += entry & NEW_VALUE
+        place = uint64(shift + (entry >> FLAG_BITS))
+        branch, moved = int64(splits.branch[place]), int64(splits.new_entry[place]) | (entry & BLANK)
+        if branch != SHARED:
+            _append(out, cursors, uint64(branch), moved, value)
+        else:
+            for child in range(len(starts) - 1):
+                _append(
+                    out, cursors, uint64(child), moved + (starts[child + 1] - n_shared << FLAG_BITS), value
+                )
+
+
+@part
+def _append(out: np.ndarray, cursors: np.ndarray, child: uint64, entry: int, value: int) -> None:
+    out[uint64(cursors[child, 0])] = entry | (cursors[child, 1] != value)
+    cursors[child, 0], cursors[child, 1] = cursors[child, 0] + 1, value

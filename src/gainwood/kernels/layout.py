@@ -1,0 +1,83 @@
+"""The data that the growth kernels share.
+
+A tree grows one generation at a time. Each row in a node holds a *slot*; a node's slots are a contiguous range.
+Every column has a *list* of 32-bit entries, which holds each node's slots in that same range, ascending by value
+with blanks last. The kernels never see a value: an entry is its slot and three flags.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+#: The entry's value differs from that of the one before it, so a cut may fall between them.
+NEW_VALUE = 1
+BLANK = 2
+#: The value is new, but too near the one before it for C4.5 to cut between them.
+TOO_CLOSE = 4
+FLAG_BITS = 3
+MAX_SLOTS = 2 ** (32 - FLAG_BITS) - 1
+#: Stands first in the range of a node where the column has one value. The rest of that range is unwritten.
+CONSTANT = 2**32 - 1
+
+#: The branch of a row that goes down every branch, or of blanks where a node has none.
+SHARED, NO_BLANKS = -1, -2
+
+ENTROPY, GINI, SQUARED_ERROR = 0, 1, 2
+BY_THRESHOLD, BY_SUBSET, BY_LEVEL = 0, 1, 2
+
+#: C4.5 takes figures this close for equal.
+C45_EPSILON = 1e-6
+
+
+class Generation(NamedTuple):
+    """The nodes at one depth."""
+
+    #: Per node, and one more: where its slots start.
+    start: np.ndarray
+    #: Per slot. `weight` is empty while every row weighs 1.
+    row: np.ndarray
+    weight: np.ndarray
+    #: Per slot in a node of three or more classes: its place in the node's `sums`.
+    label: np.ndarray
+    #: Per slot in any other node: weight × (target − the node's `centre`), with two classes taken as 0 and 1.
+    residual: np.ndarray
+    #: Per node: the weight, then the sum of the residuals or the weight of each class that is present.
+    sums: np.ndarray
+    #: How many of the `sums` a node uses. 2 means residuals.
+    width: np.ndarray
+    centre: np.ndarray
+    #: Weight × impurity; exactly 0 for a pure node.
+    cost: np.ndarray
+    #: What `Nodes.stats` keeps.
+    stats: np.ndarray
+
+
+class Rules(NamedTuple):
+    """How splits are scored."""
+
+    impurity: int
+    by_ratio: bool
+    c45: bool
+    min_leaf: int
+    #: The bits that a column pays per doubling of its cuts, and per level past the second.
+    cut_charge: float
+    level_charge: float
+    #: n·log2(n) for every count of rows.
+    n_log_n: np.ndarray
+    #: Per column: how it splits, and +1 or -1 if the prediction may only rise or fall with it.
+    kind: np.ndarray
+    direction: np.ndarray
+
+
+class Division(NamedTuple):
+    """Splits to carry out. A node may be split more than once, each time into children of its own."""
+
+    node: np.ndarray
+    #: Per split, and one more: where its node's slots start in `branch` and `new_entry`, and its first child.
+    offset: np.ndarray
+    first_child: np.ndarray
+    #: Per split: how many rows go down every branch.
+    n_shared: np.ndarray
+    branch: np.ndarray
+    #: The slot in the child, shifted as in an entry. For a shared row, its place among the shared ones.
+    new_entry: np.ndarray

@@ -1,0 +1,89 @@
+"""What a split is worth. A cost is weight × impurity, and a gain is the cost that a split removes."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy import int64, uint64
+
+from gainwood.kernels.compile import part
+from gainwood.kernels.layout import ENTROPY, GINI
+
+
+class Goal(NamedTuple):
+    """One search: a column in a node. Sums are laid out as in `Generation.sums`."""
+
+    impurity: int
+    by_ratio: bool
+    weighted: bool
+    n_log_n: np.ndarray
+    #: Weights up to this count as none.
+    negligible: float
+    width: int
+    centre: float
+    #: The weight, the sum of residuals and the cost of the rows to be split.
+    weight: float
+    residual: float
+    cost: float
+    #: The limits on the children's means, less `centre`, and the way that they must differ.
+    bounded: bool
+    low: float
+    high: float
+    direction: int
+    #: How far a split must pass the record to take it. Infinity stops at the first that does.
+    margin: float
+
+
+@part
+def x_log_x(goal: Goal, x: float) -> float:
+    if goal.weighted:
+        return x * math.log2(x) if x > goal.negligible else 0.0
+    return goal.n_log_n[uint64(int64(x + 0.5))]
+
+
+@part
+def residual_cost(goal: Goal, weight: float, residual: float) -> float:
+    """The cost of some rows, up to terms that cancel in a gain."""
+    if goal.impurity == ENTROPY:
+        ones = residual + goal.centre * weight
+        return x_log_x(goal, weight) - x_log_x(goal, ones) - x_log_x(goal, weight - ones)
+    return (-2.0 if goal.impurity == GINI else -1.0) * residual * residual / weight
+
+
+@part
+def class_term(goal: Goal, weight: float) -> float:
+    return x_log_x(goal, weight) if goal.impurity == ENTROPY else weight * weight
+
+
+@part
+def class_cost(goal: Goal, weight: float, terms: float) -> float:
+    """The cost of some rows, from the sum of `class_term` over their classes."""
+    return x_log_x(goal, weight) - terms if goal.impurity == ENTROPY else weight - terms / weight
+
+
+@part
+def cost_of(goal: Goal, sums: np.ndarray, at: int) -> float:
+    """The cost of the rows that sums[at] describes."""
+    row = uint64(at)
+    if goal.width == 2:
+        return residual_cost(goal, sums[row, 0], sums[row, 1])
+    terms = 0.0
+    for each in range(1, goal.width):
+        terms += class_term(goal, sums[row, uint64(each)])
+    return class_cost(goal, sums[row, 0], terms)
+
+
+@part
+def merit(goal: Goal, gain: float, left: float, left_residual: float) -> float:
+    """What two-way splits are compared by: the gain, or the gain ratio × the weight. -inf if not allowed."""
+    right = goal.weight - left
+    if goal.weighted and min(left, right) <= 1e-13 * goal.weight:
+        gain = 0.0  # a side this light is lost in the rounding of the other
+    elif goal.by_ratio:
+        gain *= goal.weight / (x_log_x(goal, goal.weight) - x_log_x(goal, left) - x_log_x(goal, right))
+    if goal.bounded:
+        first, second = left_residual / left, (goal.residual - left_residual) / right
+        inside = goal.low <= min(first, second) and max(first, second) <= goal.high
+        if not (inside and (second - first) * goal.direction >= 0):
+            return -np.inf
+    return gain

@@ -1,0 +1,95 @@
+"""The best cut in a node's sorted list.
+
+Cut i parts entries[:i] from the rest. Each scan tries the cuts from `first` to `last`, and gives the record that
+passed `bar`: its merit, its cut and the weight on its left. The cut is 0 if none passed.
+"""
+
+import numpy as np
+from numpy import uint64
+
+from gainwood.kernels.compile import part
+from gainwood.kernels.layout import ENTROPY, FLAG_BITS, GINI, NEW_VALUE, TOO_CLOSE, Generation
+from gainwood.kernels.score import Goal, class_cost, class_term, merit, residual_cost
+
+#: The rows of the scratch array of sums.
+TOTAL, BLANKS, LEFT, RIGHT, LEFT_TERMS, RIGHT_TERMS, N_SUMS = range(7)
+
+
+@part
+def is_cut(entry: int) -> bool:
+    return entry & (NEW_VALUE | TOO_CLOSE) == NEW_VALUE
+
+
+@part
+def scan_residuals(
+    goal: Goal, nodes: Generation, entries: np.ndarray, first: int, last: int, sums: np.ndarray, bar: float
+) -> tuple[float, int, float]:
+    """For regression and two classes.
+
+    The gain in squared error takes three products. It is half the Gini gain, and over p(1 − p) it is χ², which
+    the gain in nats never exceeds. So few cuts need their logarithms.
+    """
+    weights, residuals, total = nodes.weight, nodes.residual, goal.weight
+    drift = goal.residual / total
+    scale = 0.5 if goal.impurity == GINI else 1.0
+    if goal.impurity == ENTROPY:
+        scale = (goal.centre + drift) * (1 - goal.centre - drift) * np.log(2.0)
+    # A side of weight w has split information of at least 4w(total − w)/total², so a ratio has no such bound.
+    scale *= 0.0 if goal.by_ratio else (1 - 1e-9) / total
+    limit = max(bar, 0.0) * scale
+    weight, residual = sums[LEFT, 0], sums[LEFT, 1]
+    best, best_cut, best_weight = -np.inf, 0, 0.0
+    for cut in range(1, last + 1):
+        slot = uint64(entries[uint64(cut - 1)] >> FLAG_BITS)
+        residual += residuals[slot]
+        weight += weights[slot] if goal.weighted else 1.0
+        excess = residual - drift * weight
+        if (
+            excess * excess >= limit * weight * (total - weight)
+            and is_cut(entries[uint64(cut)])
+            and cut >= first
+        ):
+            cost = residual_cost(goal, weight, residual)
+            cost += residual_cost(goal, total - weight, goal.residual - residual)
+            score = merit(goal, goal.cost - cost, weight, residual)
+            if score > bar:
+                best, best_cut, best_weight, bar = score, cut, weight, score + goal.margin
+                limit = max(bar, 0.0) * scale
+                if bar == np.inf:
+                    break
+    return best, best_cut, best_weight
+
+
+@part
+def scan_classes(
+    goal: Goal, nodes: Generation, entries: np.ndarray, first: int, last: int, sums: np.ndarray, bar: float
+) -> tuple[float, int, float]:
+    """For three or more classes. A row that moves changes one term on each side, so no cut loops over classes."""
+    weight, left_terms, right_terms, refresh_at = sums[LEFT, 0], 0.0, 0.0, -1.0
+    best, best_cut, best_weight = -np.inf, 0, 0.0
+    for cut in range(1, last + 1):
+        if weight > refresh_at:
+            # Afresh whenever the right side has shrunk a lot, lest rounding from its larger days swamp it.
+            left_terms = right_terms = 0.0
+            for each in range(1, goal.width):
+                sums[LEFT_TERMS, each] = class_term(goal, sums[LEFT, each])
+                sums[RIGHT_TERMS, each] = class_term(goal, sums[TOTAL, each] - sums[LEFT, each])
+                left_terms += sums[LEFT_TERMS, each]
+                right_terms += sums[RIGHT_TERMS, each]
+            refresh_at = goal.weight - (goal.weight - weight) / 64
+        slot = uint64(entries[uint64(cut - 1)] >> FLAG_BITS)
+        label, moved = uint64(nodes.label[slot]), nodes.weight[slot] if goal.weighted else 1.0
+        weight += moved
+        on_left = sums[LEFT, label] + moved
+        left_term, right_term = class_term(goal, on_left), class_term(goal, sums[TOTAL, label] - on_left)
+        left_terms += left_term - sums[LEFT_TERMS, label]
+        right_terms += right_term - sums[RIGHT_TERMS, label]
+        sums[LEFT, label], sums[LEFT_TERMS, label], sums[RIGHT_TERMS, label] = on_left, left_term, right_term
+        if is_cut(entries[uint64(cut)]) and cut >= first:
+            right_cost = max(class_cost(goal, goal.weight - weight, right_terms), 0.0)
+            score = merit(goal, goal.cost - class_cost(goal, weight, left_terms) - right_cost, weight, 0.0)
+            if score > bar:
+                best, best_cut, best_weight, bar = score, cut, weight, score + goal.margin
+                if bar == np.inf:
+                    break
+    return best, best_cut, best_weight

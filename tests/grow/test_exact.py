@@ -1,0 +1,80 @@
+"""The grower against brute force."""
+
+import math
+
+import numpy as np
+import pytest
+
+from tests import naive
+from tests.naive import fit, random_table
+
+SETTINGS = [(0, "squared_error")] + [(n, name) for n in (2, 4) for name in ("entropy", "gini", "gain_ratio")]
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("method", ["cart", "id3"])
+@pytest.mark.parametrize(("n_classes", "criterion"), SETTINGS)
+def test_every_node_takes_the_leftmost_best_split(n_classes, criterion, method, seed):
+    columns, y, weights = random_table(seed, n_classes, n_rows=60)
+    min_leaf = 3 if seed >= 2 else 1
+    model = fit(
+        columns, y, method=method, criterion=criterion, prune=False, weight=weights, min_leaf=min_leaf
+    )
+    weights, rows = np.ones(len(y)) if weights is None else weights, naive.rows_by_node(model, columns)
+
+    assert model.tree.n_leaves > 3
+    for node in model.tree.walk():
+        here = rows[node.number]
+        assert (node.rows, node.weight) == (len(here), pytest.approx(weights[here].sum()))
+        if len(set(y[here])) < 2:
+            assert node.is_leaf
+            continue
+        scores = naive.best_scores(columns, here, y, weights, criterion, method == "id3", min_leaf)
+        best = max(scores.values())
+        if node.is_leaf:
+            assert best < 1e-6 if method == "id3" else best == -math.inf
+            continue
+        parts = [rows[child.number] for child in node.children if child.rows]
+        assert naive.score(parts, y, weights, criterion) == pytest.approx(best, abs=1e-9)
+        assert node.column == next(name for name, each in scores.items() if each > best - 1e-9)
+
+
+def test_a_tie_within_a_column_goes_to_the_lower_threshold():
+    model = fit({"x": [1, 2, 3, 4, 5, 6]}, list("aabbaa"), method="cart", prune=False)
+    assert model.tree.root.split.conditions[0].threshold == 2.5
+
+
+@pytest.mark.parametrize("method", ["auto", "cart", "id3", "c45"])
+@pytest.mark.parametrize("n_classes", [0, 2, 5])
+def test_threads_never_change_the_tree(method, n_classes):
+    columns, y, weights = random_table(1, n_classes or 3 * (method == "c45"), n_rows=45_000)
+    one, many = (fit(columns, y, method=method, weight=weights, max_depth=7, threads=n).tree for n in (1, 3))
+    assert one.n_leaves > 2
+    naive.assert_same_tree(one, many)
+
+
+@pytest.mark.parametrize("n_classes", [0, 2, 3])
+def test_whole_weights_act_as_repeated_rows(n_classes):
+    columns, y, _ = random_table(0, n_classes)
+    counts = np.random.default_rng(0).integers(4, size=len(y))
+    repeated = {name: np.repeat(np.array(values, object), counts) for name, values in columns.items()}
+    weighted = fit(columns, y, method="cart", prune=False, weight=counts)
+    plain = fit(repeated, y.repeat(counts), method="cart", prune=False)
+    np.testing.assert_allclose(weighted.predict(columns), plain.predict(columns))
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_weights_of_very_different_sizes_still_fit_every_row(n_classes):
+    random = np.random.default_rng(0)
+    x, y = random.normal(size=(300, 3)), random.integers(n_classes, size=300)
+    for criterion in ("gini", "entropy", "gain_ratio"):
+        model = fit(
+            x, y, method="cart", criterion=criterion, prune=False, weight=10.0 ** random.uniform(-25, 5, 300)
+        )
+        assert (model.predict(x) == y).all()
+
+
+def test_many_levels_and_many_classes_are_parted_along_an_ordering():
+    levels = np.random.default_rng(0).integers(40, size=2000)
+    model = fit({"code": [f"v{each}" for each in levels]}, levels % 4, method="cart", prune=False)
+    assert model.tree.n_leaves == 4
