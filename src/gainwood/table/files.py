@@ -13,7 +13,7 @@ from gainwood.table.formats.content import Content, as_utf8, encoding_name, load
 from gainwood.table.formats.delimited import read_delimited
 from gainwood.table.formats.grid import Grid, Request, check_size, unreadable
 from gainwood.table.formats.jsonl import is_json, read_json
-from gainwood.table.formats.layout import name_key
+from gainwood.table.formats.layout import name_key, position_in
 from gainwood.table.meaning.columns import Interpreter
 from gainwood.table.schema import Column, Reading
 from gainwood.text import counted
@@ -43,7 +43,7 @@ def read_for_training(
     path: PathLike, reading: Reading, *, categorical: Collection[str] = (), ignore: Collection[str] = ()
 ) -> FileTable:
     """Every column, typed by its contents."""
-    grid = _read_grid(path, Request(_name(path), reading, set(categorical), set(ignore)))
+    grid = _read_grid(path, Request(file_name(path), reading, set(categorical), set(ignore)))
     if grid.exact:
         return FileTable(grid.cells, grid.reading, (_summary(grid, Reading()),))
     interpreter = Interpreter(grid, reading)
@@ -55,11 +55,22 @@ def read_for_training(
 
 
 def read_for_model(
-    path: PathLike, reading: Reading, columns: Sequence[Column], trained: Reading | None
+    path: PathLike,
+    reading: Reading,
+    columns: Sequence[Column],
+    trained: Reading | None,
+    *,
+    features: Collection[str] = (),
+    target: str = "",
 ) -> FileTable:
-    """Every row, with `columns` in the types that they had in training and the rest as they stand."""
+    """Every row, with `columns` in the types that they had in training and the rest as they stand.
+
+    The names of all the model's `features` and of its `target` place the columns of a file without a header.
+    """
     needed = {column.name for column in columns}
-    grid = _read_grid(path, Request(_name(path), reading, needed=needed, trained=trained or Reading()))
+    grid = _read_grid(path, Request(file_name(path), reading, needed=needed, trained=trained or Reading()))
+    if grid.reading.header is False and not grid.exact:
+        _place_columns(grid, needed, features, target)
     written = grid.cells
     if grid.exact:
         columns = [each for each in columns if not each.has_levels]
@@ -71,8 +82,22 @@ def read_for_model(
     return FileTable(frame, grid.reading, notes, written=written)
 
 
-def _name(path: PathLike) -> str:
+def file_name(path: PathLike) -> str:
     return "standard input" if path == "-" else Path(path).name
+
+
+def _place_columns(grid: Grid, needed: set[str], features: Collection[str], target: str) -> None:
+    """New rows often lack the target, and then every column after it has moved up by one."""
+    gap, last = position_in(target), max(map(position_in, features), default=0)
+    if not gap or all(position_in(name) < gap for name in needed) or grid.cells.width >= last:
+        return
+    if grid.cells.width < last - 1:
+        raise InputError(
+            f"{grid.name} has no header and {counted(grid.cells.width, 'column')}, but training had "
+            f"{last:,}. Give the same columns, with or without the target."
+        )
+    grid.cells.columns = [f"column_{number}" for number in range(1, last + 1) if number != gap]
+    grid.notes.append(f"It has one column fewer than in training, which is taken to be the target, {target}.")
 
 
 def _with_names(cells: pl.DataFrame, needed: set[str]) -> pl.DataFrame:

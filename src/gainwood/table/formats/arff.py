@@ -22,8 +22,18 @@ _ATTRIBUTE = re.compile(
     rf"|(?P<type>numeric|real|integer|string|date)\b\s*(?P<form>{_QUOTED}|[^\s%]*))"
 )
 _JAVA_DATE_PARTS = {
-    **{"yyyy": "%Y", "yy": "%y", "MMM": "%b", "MM": "%m", "M": "%m", "dd": "%d", "d": "%d"},
-    **{"HH": "%H", "H": "%H", "mm": "%M", "ss": "%S", "SSS": "%3f"},
+    "yyyy": "%Y",
+    "yy": "%y",
+    "MMM": "%b",
+    "MM": "%m",
+    "M": "%m",
+    "dd": "%d",
+    "d": "%d",
+    "HH": "%H",
+    "H": "%H",
+    "mm": "%M",
+    "ss": "%S",
+    "SSS": "%3f",
 }
 
 
@@ -128,7 +138,7 @@ def _columns(
             rows.append(row)
     except ValueError:
         raise InputError(
-            f"{place(len(rows))}: expected a {'sparse' if sparse else 'dense'} row for the {len(attributes):,} "
+            f"{place(len(rows))}: expected a {'sparse' if sparse else 'dense'} row for {len(attributes):,} "
             "attributes. Put quotes around a value with spaces or commas, and leave out row weights."
         ) from None
     if sparse:

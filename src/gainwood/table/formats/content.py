@@ -76,7 +76,7 @@ def as_utf8(content: Content, request: Request) -> tuple[Content, str | None]:
             content = Content(str(content.data, encoding).encode())
     except LookupError:
         raise InputError(
-            f"There is no text encoding {request.reading.encoding!r}. Give one like utf-8, cp1252 or shift_jis."
+            f"There is no text encoding {request.reading.encoding!r}. Give one like utf-8 or cp1251."
         ) from None
     except UnicodeError:
         raise wrong_encoding(request.name, request.reading.encoding) from None
@@ -92,13 +92,13 @@ def encoding_name(encoding: str) -> str:
 
 def wrong_encoding(name: str, encoding: str | None) -> InputError:
     return InputError(
-        f"{name} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}, nor a workbook or a Parquet file. "
-        "If it is text, name its encoding with --encoding."
+        f"{name} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}, nor a workbook or a "
+        "Parquet file. If it is text, name its encoding with --encoding."
     )
 
 
 def _detect(content: Content, request: Request) -> str:
-    """Only the lines from the first byte outside ASCII on can tell encodings apart, so they are the sample."""
+    """ASCII cannot tell encodings apart, so the sample starts at the first line with anything else in it."""
     data = content.data
     if data[:1000].count(0) > len(data[:1000]) // 3:
         start, candidates = 0, ["utf_16", "utf_16_le", "utf_16_be"]

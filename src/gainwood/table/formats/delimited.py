@@ -90,7 +90,7 @@ class _Text:
             return None
         above = self.dialect.reader(io.StringIO(head, newline=""))
         list(islice(above, self.layout.start))
-        as_text = dict.fromkeys(self.names, pl.String())
+        as_text: dict[str, pl.DataType] = dict.fromkeys(self.names, pl.String())
         schemas = [as_text] if self.request.for_model else [self._schema(sample), as_text]
         for schema in schemas:
             try:
@@ -109,13 +109,13 @@ class _Text:
 
     def _schema(self, sample: list[list[str]]) -> dict[str, pl.DataType]:
         rows = [row for row in sample if len(row) == len(self.names)]
-        schema = dict.fromkeys(self.names, pl.String())
+        schema: dict[str, pl.DataType] = dict.fromkeys(self.names, pl.String())
         for name, cells in zip(self.names, zip(*rows, strict=True), strict=False):
             if not self.request.wants_text(name):
-                schema[name] = plain_type([cell.lstrip() for cell in cells if cell])  # type: ignore[assignment]
-        as_text = [pl.Float64] if self.request.reading.decimal == "," else []
+                schema[name] = plain_type([cell.lstrip() for cell in cells if cell])
+        as_text: list[type] = [pl.Float64] if self.request.reading.decimal == "," else []
         if pl.Int64 in schema.values() and self._has_leading_zeros():
-            as_text.append(pl.Int64)  # type: ignore[arg-type]
+            as_text.append(pl.Int64)
         return {name: pl.String() if dtype in as_text else dtype for name, dtype in schema.items()}
 
     def _has_leading_zeros(self) -> bool:
@@ -145,7 +145,7 @@ class _Text:
         if not body.to_series(body.width - 1).has_nulls():
             return body
         separator = self.dialect.separator
-        found = sum(np.count_nonzero(block == ord(separator)) for _, block in self.content.blocks())
+        found = sum(int(np.count_nonzero(block == ord(separator))) for _, block in self.content.blocks())
         found -= "".join(head.split("\n")[:lines_above]).count(separator)
         if self.content.data.find(b'"') >= 0:
             texts = (cells for cells in body if cells.dtype == pl.String)
@@ -166,8 +166,8 @@ class _Text:
             for number, row in enumerate(reader):
                 if ended:
                     raise InputError(
-                        f"{self.request.name}, line {line:,}: a quotation mark opens a cell and is never closed. "
-                        "Close or remove it."
+                        f"{self.request.name}, line {line:,}: a quotation mark opens a cell and is never "
+                        "closed. Close or remove it."
                     )
                 if row and number >= self.layout.start:
                     yield line, row
@@ -187,8 +187,8 @@ class _Text:
             for line, row in batch:
                 if len(row) > named and any(map(str.strip, row[named:])):
                     raise InputError(
-                        f"{self.request.name}, line {line:,}: there are {len(row):,} cells, but the table has "
-                        f"{counted(named, 'column')}. Put quotes around a cell that holds "
+                        f"{self.request.name}, line {line:,}: there are {len(row):,} cells, but the table "
+                        f"has {counted(named, 'column')}. Put quotes around a cell that holds "
                         f"{self.dialect.separator!r}, or give --separator."
                     )
                 if len(row) != width:

@@ -44,9 +44,9 @@ def _parsed(text: str, first_line: int, name: str) -> Any:
         return json.loads(text)
     except (ValueError, RecursionError) as error:
         line = first_line + getattr(error, "lineno", 1) - 1
+        reason = getattr(error, "msg", "too large or too deep")
         raise InputError(
-            f"{name}, line {line:,}: this is not valid JSON ({getattr(error, 'msg', 'too large or too deep')}). "
-            "Write one object on each line."
+            f"{name}, line {line:,}: this is not valid JSON ({reason}). Write one object on each line."
         ) from None
 
 

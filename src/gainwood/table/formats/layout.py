@@ -14,7 +14,7 @@ from gainwood.table.meaning.numbers import looks_like_number
 SAMPLE_ROWS = 200
 _SAMPLE_COLUMNS = 100
 _BLANK_WORDS = frozenset(BLANK_WORDS)
-_NUMBERED = re.compile(r"column_\d+")
+_NUMBERED = re.compile(r"column_([0-9]{1,6})")
 
 Row = Sequence[str]
 
@@ -42,6 +42,11 @@ def name_key(name: str) -> str:
     return name.strip().casefold()
 
 
+def position_in(name: str) -> int:
+    """The 3 of `column_3`, or 0 for a real name."""
+    return int(found[1]) if (found := _NUMBERED.fullmatch(name)) else 0
+
+
 def find_layout(sample: Sequence[Row], request: Request) -> Layout:
     """`sample` holds the first rows, with "" for an empty cell."""
     rows = [[cell.strip() for cell in row] for row in sample]
@@ -51,7 +56,7 @@ def find_layout(sample: Sequence[Row], request: Request) -> Layout:
     at = None if request.reading.header is False else _row_naming(rows, request.needed or ())
     if at is None:
         wanted = request.reading.header
-        if wanted is None and request.trained.header is False and _all_numbered(request.needed or ()):
+        if wanted is None and request.trained.header is False and all(map(position_in, request.needed or ())):
             wanted = None if shape.names_values(shape.top) else False
         at = None if wanted is False else shape.header(insist=bool(wanted))
     if at is None:
@@ -59,10 +64,6 @@ def find_layout(sample: Sequence[Row], request: Request) -> Layout:
         return Layout(None, start, sum(map(any, rows[:start])))
     has_units = shape.holds_units(at + 1)
     return Layout(rows[at], at + 1 + has_units, sum(map(any, rows[:at])), has_units)
-
-
-def _all_numbered(names: Collection[str]) -> bool:
-    return all(map(_NUMBERED.fullmatch, names))
 
 
 def _row_naming(rows: Sequence[Row], names: Collection[str]) -> int | None:
@@ -101,9 +102,10 @@ class _Shape:
         for n in occupied:
             row = self.rows[n]
             is_comment = row[0].startswith(("# ", "```")) and self.filled[n] < max(widest, 2)
-            if not is_comment and 2 * self.filled[n] >= widest and all(row[at] for at in usual):
-                if self.filled[n] > 1 or widest == 1 or not row[0]:
-                    return n
+            stands_alone = self.filled[n] == 1 and row[0] and widest > 1
+            reaches = 2 * self.filled[n] >= widest and all(row[at] for at in usual)
+            if reaches and not is_comment and not stands_alone:
+                return n
         return self.filled.index(widest)
 
     def _recurs(self, n: int, at: int) -> bool:

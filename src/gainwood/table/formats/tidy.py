@@ -11,7 +11,7 @@ from gainwood.table.formats.layout import Layout, is_word
 from gainwood.text import counted, listed
 
 _TOTAL = re.compile(
-    r"(?i)(?:grand |overall )?(?:totals?|totale|totaal|sum|summe|suma|gesamt|gesamtergebnis|итого|合计|合計):?"
+    r"(?i)(?:grand |overall )?(?:total[se]?|totaal|sum|summe|suma|gesamt(?:ergebnis)?|итого|合计|合計):?"
 )
 _MOST_FOOTERS = 20
 
@@ -59,13 +59,13 @@ def tidy(body: pl.DataFrame, layout: Layout, request: Request, position: Callabl
             kept = pl.repeat(True, body.height, eager=True).scatter(skipped.unique(), False)
             body, position = body.filter(kept), _renumbered(position, kept)
 
-    wanted = request.needed or ()
+    by_position = request.for_model and not layout.header
     unused = [
         cells.name
         for cells, cell in zip(body, header, strict=True)
-        if not cell and cells.name not in wanted and body.height and _is(cells, "").all()
+        if not cell and cells.name not in (request.needed or ()) and body.height and _is(cells, "").all()
     ]
-    if len(unused) < body.width:
+    if len(unused) < body.width and not by_position:
         body = body.drop(pl.selectors.by_index([body.get_column_index(name) for name in unused]))
     reading = replace(request.reading, header=layout.header is not None)
     return Grid(request.name, body, reading, form, position, notes, joins_case=True)

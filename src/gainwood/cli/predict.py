@@ -1,0 +1,152 @@
+"""`gainwood predict`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+import gainwood
+from gainwood.atomic import refuse_overwrite
+from gainwood.cli import common
+from gainwood.cli.common import AsJson, DataPath, ModelPath, emit, note, takes
+from gainwood.errors import InputError, unknown
+from gainwood.text import counted, plain
+
+if TYPE_CHECKING:
+    import numpy as np
+    import polars as pl
+
+    from gainwood.model import Model
+
+
+@takes(common.READING)
+def predict(
+    model: ModelPath,
+    data: DataPath,
+    output: Annotated[
+        str | None,
+        Option("--output", "-o", metavar="FILE", help="Write a .csv, .parquet, .jsonl or .xlsx file."),
+    ] = None,
+    probabilities: Annotated[bool, Option("--probabilities", help="Add each class's probability.")] = False,
+    leaf: Annotated[bool, Option("--leaf", help="Add the number of the leaf that the row reaches.")] = False,
+    keep: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help="Carry a column along, as it is written. May be repeated."),
+    ] = None,
+    keep_all: Annotated[bool, Option("--keep-all", help="Carry every column along.")] = False,
+    json: AsJson = False,
+    **reading: Any,
+) -> None:
+    """Predict every row of a table. Prints CSV with a header."""
+    import polars as pl
+
+    from gainwood.table.dataset import new_values
+    from gainwood.table.files import file_name, read_for_model
+    from gainwood.table.formats.output import write_table
+    from gainwood.table.schema import Reading
+    from gainwood.table.source import Source
+
+    output = None if output == "-" else output
+    if output is not None:
+        _check_output(output, json, inputs=[model, data])
+    loaded = gainwood.load(model)
+    tree = loaded.tree
+    if probabilities and not tree.classes:
+        raise InputError("A regression tree has no class probabilities. Leave out --probabilities.")
+
+    file = read_for_model(
+        data,
+        Reading(**reading),
+        [tree.columns[at] for at in tree.used],
+        loaded.record.reading,
+        features=[column.name for column in tree.columns],
+        target=tree.target.name,
+    )
+    frame, written = file.frame, file.written
+    assert written is not None
+    kept = list(written) if keep_all else _kept(written, keep or [])
+    source = Source(frame.columns, frame.height, frame.to_series, origin=file_name(data))
+    values = new_values(source, tree.columns, tree.used)
+    added = _results(loaded, values, frame.height, probabilities, leaf)
+    result = pl.DataFrame([*kept, *_renamed(added, {cells.name for cells in kept})])
+
+    note(*file.notes, *_unseen_notes(loaded, values))
+    if output is None:
+        _print(result, json)
+    else:
+        write_table(result, output)
+        note(f"Wrote {counted(result.height, 'prediction')} to {output}.")
+
+
+def _check_output(output: str, json: bool, inputs: list[str]) -> None:
+    from gainwood.table.formats.output import as_json, format_of
+
+    # Standard input may be the very file that is about to be replaced.
+    paths = [Path("/dev/stdin" if each == "-" else each).expanduser() for each in inputs]
+    refuse_overwrite(output, [each for each in paths if each.is_file()])
+    if format_of(output) is not as_json and json:
+        raise InputError(f"The extension of {output} chooses its format. Leave out --json, or use .json.")
+
+
+def _kept(written: "pl.DataFrame", given: list[str]) -> "list[pl.Series]":
+    names = [name for each in given for name in ([each] if each in written else common.split_levels(each))]
+    for name in names:
+        if name not in written:
+            raise unknown("column", name, written.columns)
+    return [written.get_column(name) for name in dict.fromkeys(names)]
+
+
+def _results(
+    model: "Model", values: "dict[int, np.ndarray]", n_rows: int, probabilities: bool, leaf: bool
+) -> "list[pl.Series]":
+    import polars as pl
+
+    predictor, classes = model.predictor, model.tree.classes
+    predictions = predictor.predictions(values, n_rows)
+    if predictions.dtype.kind in "OU":
+        labels = predictions.tolist()
+        results = [pl.Series("prediction", labels, None if labels else pl.String, strict=False)]
+    else:
+        results = [pl.Series("prediction", predictions)]
+    if probabilities:
+        shares = predictor.estimates(values, n_rows)
+        results += [pl.Series(f"probability_{label}", shares[:, at]) for at, label in enumerate(classes)]
+    if leaf:
+        results.append(pl.Series("leaf", predictor.leaves(values, n_rows)))
+    return results
+
+
+def _renamed(results: "list[pl.Series]", taken: set[str]) -> "list[pl.Series]":
+    """A column that is carried along keeps its name, and ours gives way."""
+    renamed = []
+    for cells in results:
+        name, number = cells.name, 1
+        while name in taken:
+            number += 1
+            name = f"{cells.name}_{number}"
+        taken.add(name)
+        renamed.append(cells.alias(name))
+    return renamed
+
+
+def _unseen_notes(model: "Model", values: "dict[int, np.ndarray]") -> list[str]:
+    from gainwood.table.encode import UNSEEN
+
+    columns = model.tree.columns
+    return [
+        f"{columns[at].name!r} has a level that training never saw in {counted(count, 'row')}; "
+        "it goes where a blank goes."
+        for at, codes in values.items()
+        if columns[at].has_levels and (count := int((codes == UNSEEN).sum()))
+    ]
+
+
+def _print(result: "pl.DataFrame", json: bool) -> None:
+    from gainwood.table.formats.output import as_csv, as_json
+
+    content = as_json(result) if json else as_csv(result)
+    if sys.stdout.isatty():  # a file or a pipe gets the text itself; a terminal would obey it
+        emit("\n".join(map(plain, content.decode().split("\n"))))
+    else:
+        emit(content)
