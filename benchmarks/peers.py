@@ -140,7 +140,8 @@ def fit_xgboost(rows: Rows, size: Size) -> Fitted:
         "base_score": 0.5,
         "nthread": usable_cores(),
     }
-    data = xgboost.QuantileDMatrix(matrix.values, rows.target, weight=rows.weight, **typed)
+    # For one tree, DMatrix is quicker than QuantileDMatrix.
+    data = xgboost.DMatrix(matrix.values, rows.target, weight=rows.weight, **typed)
     booster = xgboost.train(settings, data, num_boost_round=1)
 
     def leaves() -> int:
@@ -176,8 +177,7 @@ def fit_ydf(rows: Rows, size: Size) -> Fitted:
         validation_ratio=0.0,
         min_vocab_frequency=1,
         max_vocab_count=-1,
-        # A presorted column is scanned whole for each node, which pays only while the nodes are large.
-        sorting_strategy="PRESORT" if size.depth else "IN_NODE",
+        sorting_strategy="AUTO",
         num_threads=usable_cores(),
     )
     weight = {} if rows.weight is None else {"weight": rows.weight}
