@@ -18,7 +18,7 @@ them as numbers, and the others as categories.
 - gainwood, scikit-learn and YDF search every threshold, by entropy or squared error.
 - LightGBM and XGBoost search about 256 bins per column, by squared error. For two classes that is Gini.
 - With more classes, a boosting round would grow a tree per class. So that they too grow only one, the
-  boosters fit the class's number until every leaf is pure. That is less work than counting classes.
+  boosters fit the class's number until every leaf is pure. That is less work for each split.
 - LightGBM pays for the leaves that it is allowed, so it is allowed 1.5 times as many as gainwood grew.
 """
 

@@ -41,8 +41,12 @@ def as_polars(table: np.ndarray) -> pl.DataFrame:
     return pl.from_numpy(table, [f"x{at}" for at in range(table.shape[1])], orient="row")
 
 
+def as_pandas(table: np.ndarray) -> Any:
+    return as_polars(table).to_pandas()
+
+
 #: A matrix as each library's users would hold it.
-HOLDERS = {"NumPy": np.asarray, "pandas": lambda table: as_polars(table).to_pandas(), "Polars": as_polars}
+HOLDERS = {"NumPy": np.asarray, "pandas": as_pandas, "Polars": as_polars}
 
 
 def _reshaped(change: Callable[[np.ndarray], Any], rows: int, columns: int, dtype: str) -> Rows:
@@ -153,6 +157,6 @@ AWKWARD: dict[str, Workload] = {
     "10000-levels": MadeUp(100_000, 10, columns=12, make=_many_levels),
     "mostly-blank": MadeUp(100_000, make=partial(_reshaped, partial(_blanked, 0.9))),
     "chain": MadeUp(20_000, columns=2, make=_chain),
-    "polars": MadeUp(200_000, 8, "float64", make=partial(_reshaped, HOLDERS["Polars"])),
-    "pandas": MadeUp(200_000, 8, "float64", make=partial(_reshaped, HOLDERS["pandas"])),
+    "polars": MadeUp(200_000, 8, "float64", make=partial(_reshaped, as_polars)),
+    "pandas": MadeUp(200_000, 8, "float64", make=partial(_reshaped, as_pandas)),
 }
