@@ -40,10 +40,15 @@ class FileTable:
 
 
 def read_for_training(
-    path: PathLike, reading: Reading, *, categorical: Collection[str] = (), ignore: Collection[str] = ()
+    path: PathLike,
+    reading: Reading,
+    *,
+    categorical: Collection[str] = (),
+    ignore: Collection[str] = (),
+    target: str = "",
 ) -> FileTable:
-    """Every column, typed by its contents."""
-    grid = _read_grid(path, Request(file_name(path), reading, set(categorical), set(ignore)))
+    """Every column, typed by its contents. The name of the `target` helps to tell a header from a row."""
+    grid = _read_grid(path, Request(file_name(path), reading, set(categorical), set(ignore), target))
     if grid.exact:
         return FileTable(grid.cells, grid.reading, (_summary(grid, Reading()),))
     interpreter = Interpreter(grid, reading)
@@ -68,7 +73,9 @@ def read_for_model(
     The names of all the model's `features` and of its `target` place the columns of a file without a header.
     """
     needed = {column.name for column in columns}
-    grid = _read_grid(path, Request(file_name(path), reading, needed=needed, trained=trained or Reading()))
+    as_text = {each.name for each in columns if any(isinstance(level, str) for level in each.levels)}
+    request = Request(file_name(path), reading, as_text, needed=needed, trained=trained or Reading())
+    grid = _read_grid(path, request)
     if grid.reading.header is False and not grid.exact:
         _place_columns(grid, needed, features, target)
     written = grid.cells
@@ -124,6 +131,8 @@ def _read_grid(path: PathLike, request: Request) -> Grid:
     grid = _read_text(content, request)
     if encoding:
         grid.form.append(f"in {encoding_name(encoding)}")
+    if encoding == "cp1252" and not request.reading.encoding:
+        grid.form[-1] += " (if letters look wrong, give --encoding)"
     return grid
 
 

@@ -1,6 +1,7 @@
 """A file's bytes, and those bytes as UTF-8."""
 
 import codecs
+import math
 import mmap
 import re
 import sys
@@ -17,6 +18,8 @@ from gainwood.errors import InputError
 from gainwood.table.formats.grid import Request, unreadable
 
 _BLOCK = 1 << 18
+#: Tables in Windows-1252 score under 1; Cyrillic or Chinese read as Windows-1252 scores about 2.
+_GARBLED = 1.5
 _CONTROLS = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _ENCODING_NAMES = {"cp1252": "Windows-1252", "utf-8-sig": "UTF-8"}
 
@@ -116,9 +119,11 @@ def _detect(content: Content, request: Request) -> str:
 
     from charset_normalizer import from_bytes
 
-    best = from_bytes(
-        data[start:end], cp_isolation=candidates, threshold=1.0, preemptive_behaviour=False
-    ).best()
-    if best is None:
+    # Its scores are made for prose, and a table of prices looks garbled to it. So valid UTF-8 always wins.
+    found = from_bytes(
+        data[start:end], cp_isolation=candidates, threshold=math.inf, preemptive_behaviour=False
+    )
+    best = min(found, key=lambda each: each.encoding != "utf_8", default=None)
+    if best is None or (best.encoding == "cp1252" and best.chaos > _GARBLED):
         raise wrong_encoding(request.name, None)
     return best.encoding

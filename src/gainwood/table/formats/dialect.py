@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from gainwood.errors import InputError
@@ -15,6 +15,7 @@ from gainwood.table.formats.layout import SAMPLE_ROWS, name_key
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 _SPELLED = {"\\t": "\t", "pipe": "|", **{name[:-1]: mark for mark, name in SEPARATORS.items()}}
 _SNIFFED_CHARACTERS = 16_000
+_ESCAPED_QUOTE = re.compile(r'\\"[^",;\t|\r\n]')
 #: Excel reads, and some programs write, a first line that names the separator.
 EXCEL_HINT = re.compile(r'"?sep=([^\r\n"])"?[,;\t]*(?:\r\n|\r|\n)', re.IGNORECASE)
 
@@ -49,29 +50,47 @@ def find_dialect(head: str, request: Request) -> Dialect:
     """`head` is the first lines of the file."""
     hint = EXCEL_HINT.match(head)
     given = request.reading.separator or (hint and hint[1])
-    separators = [_checked(given)] if given else list(SEPARATORS)
+    escape = "\\" if _ESCAPED_QUOTE.search(head) else None
     dialects = [
-        Dialect(each, padded=each == " " or f'{each} "' in head) for each in separators if each in head
+        Dialect(mark, escape=escape, padded=mark == " " or f'{mark} "' in head)
+        for mark in ([_checked(given)] if given else [each for each in SEPARATORS if each in head])
     ]
     widths = {each: _widths(head, each) for each in dialects}
-    splitting = [
-        each for each in dialects if 2 * sum(width > 1 for width in widths[each]) > len(widths[each])
-    ]
-    even = [each for each in splitting if len(set(widths[each])) == 1]
     if not given:
-        if _names_one_column(head, request) and all(
-            widths[each][0] == 1 or each.padded for each in splitting
-        ):
-            return _one_column(head)
-        # Spaces are everywhere in text, so they separate only where nothing else does as well.
-        marks = [each for each in splitting if each.separator != " "]
-        even = [each for each in even if each in marks] or even
-        splitting = marks or [each for each in splitting if _mostly_even(widths[each])]
-    if len(even) == 1:
-        return even[0]
-    if not splitting:
-        return Dialect(separators[0], padded=separators[0] == " ") if given else _one_column(head)
-    return _sniffed(head, even or splitting)
+        dialects = _plausible(widths, _names_a_column(head, request))
+    if not dialects:
+        return _one_column(head)
+    if (
+        len(dialects) > 1 and '"' not in head
+    ):  # a comma that comes as regularly as a semicolon is a decimal mark
+        dialects = [each for each in dialects if each.separator != ","]
+    if len(dialects) == 1 and (len(set(widths[dialects[0]])) < 2 or "'" not in head):
+        return dialects[0]
+    return _sniffed(head, dialects)
+
+
+def _plausible(widths: dict[Dialect, list[int]], starts_with_name: bool) -> list[Dialect]:
+    """The dialects that give the most rows one and the same width."""
+    alike = {}
+    for dialect, found in widths.items():
+        split = [width for width in found if width > 1]
+        count = max(Counter(split).values(), default=0)
+        if (
+            dialect.separator == " "
+        ):  # spaces are everywhere in text, so they must part nearly every row alike
+            fits = (
+                count >= 0.9 * len(found) or (count == len(found) - 1 and found[0] > 1)
+            ) and not starts_with_name
+        else:
+            fits = 2 * len(split) > len(found) or len(split) > 1 == len(set(found[-len(split) :]))
+            fits &= not (starts_with_name and found[0] == 1 and max(found) == 2)
+        if fits and count:
+            alike[dialect] = count
+    marks = [each for each in alike if each.separator != " "]
+    # Spaces win only over decimal commas, which leave the header whole.
+    if any(widths[each][0] > 1 or len(set(widths.get(Dialect(" ", padded=True), ()))) != 1 for each in marks):
+        alike = {each: alike[each] for each in marks}
+    return [each for each, count in alike.items() if count == max(alike.values())]
 
 
 def _checked(separator: str) -> str:
@@ -87,12 +106,8 @@ def _widths(head: str, dialect: Dialect) -> list[int]:
     return [len(row) - (dialect.separator == " " and not row[-1]) for row in rows]
 
 
-def _mostly_even(widths: list[int]) -> bool:
-    return 10 * Counter(widths).most_common(1)[0][1] >= 9 * len(widths) or len(set(widths[1:])) == 1
-
-
-def _names_one_column(head: str, request: Request) -> bool:
-    first = head.lstrip().partition("\n")[0].strip().strip('"')
+def _names_a_column(head: str, request: Request) -> bool:
+    first = re.split("[\r\n]", head.lstrip(), maxsplit=1)[0].strip().strip('"')
     return name_key(first) in map(name_key, request.needed or ())
 
 
@@ -103,8 +118,6 @@ def _one_column(head: str) -> Dialect:
 
 def _sniffed(head: str, candidates: list[Dialect]) -> Dialect:
     """Ask CleverCSV where several separators fit, or the rows are uneven. It takes a while to import."""
-    if len(candidates) == 1 and "'" not in head and "\\" not in head:
-        return candidates[0]
     from clevercsv import Detector
 
     sample = head[: head.rfind("\n", 0, _SNIFFED_CHARACTERS) + 1 or _SNIFFED_CHARACTERS].replace("\0", "")
@@ -112,8 +125,6 @@ def _sniffed(head: str, candidates: list[Dialect]) -> Dialect:
     usual = next((each for each in candidates if found and each.separator == found.delimiter), candidates[-1])
     if found is None or found.delimiter != usual.separator:
         return usual
-    # An apostrophe or a backslash is ordinary text, unless it accounts for uneven rows.
-    other = Dialect(usual.separator, found.quotechar or '"', found.escapechar or None, usual.padded)
-    if other.quote not in "\"'" or other.escape not in (None, "\\"):
-        return usual
+    # An apostrophe is ordinary text, unless it accounts for uneven rows.
+    other = replace(usual, quote="'") if found.quotechar == "'" else usual
     return other if len(set(_widths(head, other))) < len(set(_widths(head, usual))) else usual

@@ -19,6 +19,7 @@ class Request:
     reading: Reading
     categorical: Collection[str] = ()
     ignore: Collection[str] = ()
+    target: str = ""
     #: The columns that a model needs; None in training.
     needed: Collection[str] | None = None
     trained: Reading = field(default_factory=Reading)
@@ -27,6 +28,10 @@ class Request:
     def for_model(self) -> bool:
         """Then every row is kept, and every column comes back as it is written."""
         return self.needed is not None
+
+    @property
+    def names(self) -> set[str]:
+        return {*self.categorical, *self.ignore, self.target} - {""}
 
     def wants_text(self, column: str) -> bool:
         return column in self.categorical or column in self.ignore

@@ -9,7 +9,11 @@ import polars as pl
 from gainwood.errors import InputError
 from gainwood.table.formats.grid import Grid, Request, check_size
 
-_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\[\s*)?\{\s*(?:"(?:[^"\\]|\\.)*"\s*:|\}\s)')
+#: A comment, or the fence of text copied from a README.
+_REMARKS = ("//", "#", "```")
+_START = re.compile(
+    rb'(?:\xef\xbb\xbf)?\s*(?:(?://|#|```).*\n\s*)*(?:\[\s*)?\{\s*(?:"(?:[^"\\]|\\.)*"\s*:|\}\s)'
+)
 
 
 def is_json(head: bytes) -> bool:
@@ -17,8 +21,11 @@ def is_json(head: bytes) -> bool:
 
 
 def read_json(text: str, request: Request) -> Grid:
-    is_array = text.lstrip().startswith("[")
-    lines = [(1, text)] if is_array else [each for each in enumerate(text.split("\n"), 1) if each[1].strip()]
+    numbered = enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1)
+    lines = [(number, line) for number, line in numbered if line.strip() and not line.startswith(_REMARKS)]
+    is_array = bool(lines) and lines[0][1].lstrip().startswith("[")
+    if is_array:
+        lines = [(1, text)]
     records = [_parsed(line, number, request.name) for number, line in lines]
     grid = Grid(request.name, pl.DataFrame(), request.reading, ["JSON" if is_array else "JSON Lines"])
     if is_array:

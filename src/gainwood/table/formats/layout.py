@@ -58,7 +58,7 @@ def find_layout(sample: Sequence[Row], request: Request) -> Layout:
         wanted = request.reading.header
         if wanted is None and request.trained.header is False and all(map(position_in, request.needed or ())):
             wanted = None if shape.names_values(shape.top) else False
-        at = None if wanted is False else shape.header(insist=bool(wanted))
+        at = None if wanted is False else shape.header(bool(wanted), request.names)
     if at is None:
         start = shape.first_data_row()
         return Layout(None, start, sum(map(any, rows[:start])))
@@ -88,6 +88,7 @@ class _Shape:
         self.rows = [[row[at] if at < len(row) else "" for at in used] for row in rows]
         self.columns = range(len(used))
         self.filled = [sum(map(bool, row)) for row in self.rows]
+        self.lengths = list(map(len, rows))
         self.top = self._first_full_row()
         below = [row for row in self.rows[self.top + 1 :] if any(row)]
         self.typed = [at for at in self.columns if _mostly_values([row[at] for row in below])]
@@ -136,15 +137,17 @@ class _Shape:
         if not names or not all(re.fullmatch("[0-9]{1,4}", name) for name in names):
             return False
         numbers = list(map(int, names))
+        below = [each[at] for each in self.rows[n + 1 :] for at in self.typed]
         steps = {after - before for before, after in pairwise(numbers)}
         if all(1900 <= number <= 2100 for number in numbers):
-            below = [each[at] for each in self.rows[n + 1 :] for at in self.typed]
             return 2 * sum(bool(re.fullmatch(r"(19|20)\d\d", cell)) for cell in below) < len(below) and (
                 len(numbers) > 1 or len(self.typed) < len(self.columns)
             )
-        return steps == {1} and numbers[0] <= 1 and len(numbers) > 2
+        unlike_below = not all(cell.isdigit() for cell in below if cell)
+        return steps == {1} and numbers[0] <= 1 and len(numbers) > (2 if unlike_below else 4)
 
-    def header(self, insist: bool) -> int | None:
+    def header(self, insist: bool, known: Collection[str]) -> int | None:
+        """`known` holds names that the user has given to columns."""
         top = self.top
         if self.names_values(top):
             # Of a row of group names and a row of column names, the second tells more columns apart.
@@ -157,8 +160,6 @@ class _Shape:
             after_gap = not self.filled[n - 1] and self.filled[n] >= self.filled[top]
             if after_gap and self._all_words(n) and self.rows[n] != self.rows[top]:
                 return n
-        if self._counts_up(top):
-            return top
         has_values = any(is_value(self.rows[top][at]) for at in self.typed or self.columns)
         if not has_values and not self._repeats_text(top):
             return top
@@ -167,6 +168,8 @@ class _Shape:
             words = all(is_word(cell) for cell in self.rows[above] if cell)
             if self.names_values(above) or (words and not self._repeats_text(above)):
                 return above
+        if self._counts_up(top) or not set(known).isdisjoint(self.rows[top]):
+            return top
         return self.first_data_row(skip_empty=True) if insist else None
 
     def _all_words(self, n: int) -> bool:
@@ -184,7 +187,8 @@ class _Shape:
     def _is_title(self, n: int) -> bool:
         row = self.rows[n]
         words = [at for at in self.columns if is_word(row[at]) and not self._recurs(n, at)]
-        return any(at in self.typed for at in words) or (self.filled[n] == 1 and bool(words))
+        set_apart = self.filled[n] == 1 and (self.lengths[n] == 1 or not self.filled[n + 1])
+        return any(at in self.typed or set_apart for at in words)
 
     def holds_units(self, n: int) -> bool:
         """Whether the row has only such things as `kg` and `(cm)`, above the numbers."""

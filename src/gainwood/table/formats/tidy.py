@@ -13,6 +13,7 @@ from gainwood.text import counted, listed
 _TOTAL = re.compile(
     r"(?i)(?:grand |overall )?(?:total[se]?|totaal|sum|summe|suma|gesamt(?:ergebnis)?|итого|合计|合計):?"
 )
+_REMARK = re.compile(r"^[(*#`]|: | .* .* ")
 _MOST_FOOTERS = 20
 
 
@@ -119,7 +120,8 @@ def _footers(body: pl.DataFrame, empty: set[int]) -> list[int]:
             break
         column, word = words[0]
         is_total = _TOTAL.fullmatch(word) and len(filled) > 1
-        is_remark = len(filled) == 1 and column == 0
+        above = str(body.item(at - 1, 0) or "").strip()
+        is_remark = filled == [(0, word)] and (not is_word(above) or bool(_REMARK.search(word)))
         if not (is_total or is_remark) or _is(body.to_series(column), word).sum() > 1:
             break
         footers.append(at)

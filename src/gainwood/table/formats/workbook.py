@@ -19,6 +19,7 @@ from gainwood.text import listed
 MAX_UNPACKED_BYTES = 2_000_000_000
 
 _FILLED_CELL = re.compile(rb"""c\s(?:[^<>]{0,80}\s)?r=["']([A-Za-z]{1,7})([0-9]{1,10})["'][^<>/]{0,200}>""")
+_ARCHIVE_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
 _PIECE = 1 << 22
 
 
@@ -49,7 +50,9 @@ def read_workbook(content: Content, request: Request) -> Grid:
         sheets = _sheets(book, request)
         sheet = _chosen(sheets, request)
         body = _body(book, sheet, request)
-    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+    except InputError:
+        raise
+    except (fastexcel.FastExcelError, *_ARCHIVE_ERRORS) as error:
         raise unreadable(request.name, "a workbook", error) from error
     except BaseException as error:
         if type(error).__name__ != "PanicException":  # Rust's, which no module exports

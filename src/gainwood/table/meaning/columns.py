@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from unicodedata import normalize
 
 import polars as pl
 
@@ -120,6 +121,10 @@ class Interpreter:
         cells, spellings = levels.joined(column.values, self._keep_case)
         if spellings:
             self.spellings[column.name] = spellings
+        if level := levels.with_full_stop(column.values):
+            self._notes.append(
+                f"{column.name!r} has both {quoted(level)} and {quoted(level[:-1])}; they count as two levels."
+            )
         return cells
 
     def _joining_note(self) -> list[str]:
@@ -127,7 +132,7 @@ class Interpreter:
             f"{quoted(other.strip())} as {quoted(level)} in {name!r}": None
             for name, spellings in self.spellings.items()
             for other, level in spellings.items()
-            if other.strip() != level and other.strip().lower() == level.lower()
+            if normalize("NFC", " ".join(other.split())) != normalize("NFC", " ".join(level.split()))
         }
         if not pairs:
             return []

@@ -14,7 +14,21 @@ _TRUTH = {
 def _keys(text: pl.Series, keep_case: bool) -> pl.Series:
     """Equal for texts that look the same: however an accent or a space is stored, and in any letter case."""
     keys = text.str.normalize("NFC").str.replace_all("\u00a0", " ", literal=True)
-    return keys if keep_case else keys.str.to_lowercase()
+    if keep_case:
+        return keys
+    full_width = keys.str.contains("[\uff01-\uff5e]").fill_null(False)
+    if full_width.any():
+        keys = keys.str.normalize("NFKC").zip_with(full_width, keys)
+    return keys.str.to_lowercase()
+
+
+def with_full_stop(values: Values) -> str | None:
+    """A level such as `yes.` beside `yes`."""
+    stopped = values.text.filter(values.text.str.ends_with(".").fill_null(False))
+    if stopped.is_empty():
+        return None
+    twins = stopped.filter(stopped.str.strip_suffix(".").is_in(values.text.implode()))
+    return twins.sort()[0] if len(twins) else None
 
 
 def joined(values: Values, keep_case: bool) -> tuple[pl.Series, dict[str, str]]:
