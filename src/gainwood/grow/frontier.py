@@ -181,7 +181,7 @@ class Frontier:
         surveyed = np.zeros(len(self.n_rows), bool)
         surveyed[node] = True
         wanted = np.logical_or.reduceat(surveyed, division.first_child[:-1]).nonzero()[0]
-        most_branches = len(self.engine.scratch[0].key) + 8
+        most_branches = int(np.diff(division.first_child).max()) + 8
 
         def divide(columns: range, thread: int) -> None:
             cursors = np.empty((most_branches, 2), np.int64)

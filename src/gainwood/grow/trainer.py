@@ -43,22 +43,57 @@ class Fitted:
     grown: Tree
 
 
-class Trainer:
-    """Sorts the columns once, then fits on any subset or weighting of the rows."""
+class Shaper:
+    """The steps after growth. They need no rows, so a cluster shares them."""
 
-    def __init__(self, data: Dataset, recipe: Recipe, workers: Workers) -> None:
-        self.data, self.recipe, self.workers = data, recipe, workers
-        self.engine = Engine(data, recipe, workers)
-
-    def order(self, position: int) -> np.ndarray:
-        """A column's rows in ascending order of value, blanks last."""
-        return self.engine.lists[position] >> FLAG_BITS
+    def __init__(self, data: Dataset, recipe: Recipe, direction: np.ndarray) -> None:
+        self.data, self.recipe, self._direction = data, recipe, direction
+        self.shrinkages = np.array(SHRINKAGES if recipe.rules.self_tuning else [0.0])
 
     def tree_of(self, nodes: Nodes) -> Tree:
         recipe = self.recipe
         return Tree(
             self.data.columns, self.data.target, nodes, recipe.criterion, recipe.rules.c45, recipe.cost_matrix
         )
+
+    def shaped(self, nodes: Nodes, tuning: Tuning) -> Fitted:
+        """Sized, estimated and, if the recipe says so, pruned by cost and complexity."""
+        grown = self._estimated(self.sized(nodes), tuning)
+        if not self.recipe.prune:
+            tree = self.tree_of(grown)
+            return Fitted(tree, tuning, tree)
+        pruned = grown.pruned(collapse_strengths(grown, self._cost(grown)) > tuning.strength)
+        return Fitted(self.tree_of(pruned), tuning, self.tree_of(grown))
+
+    def losses(self, forest: Tree, sums: np.ndarray) -> np.ndarray:
+        """What `least_loss` chooses from, given the `held_out_sums` of a sized forest."""
+        strengths = collapse_strengths(forest.nodes, self._cost(forest.nodes))
+        return held_out_losses(forest, strengths, sums, self.shrinkages)
+
+    def _cost(self, nodes: Nodes) -> np.ndarray:
+        return np.nan_to_num(impurities(nodes, self.recipe.criterion) * nodes.weight)
+
+    def sized(self, nodes: Nodes) -> Nodes:
+        if not (most := self.recipe.max_leaves):
+            return nodes
+        return nodes.trimmed(BestSubtrees(nodes, self._cost(nodes), most).splits(most))
+
+    def _estimated(self, nodes: Nodes, tuning: Tuning) -> Nodes:
+        if tuning.shrinkage:
+            nodes = replace(nodes, value=shrunk_values(nodes, np.array([tuning.shrinkage]))[:, 0])
+        return within_bounds(nodes, self._direction, self.data.n_classes)
+
+
+class Trainer(Shaper):
+    """Sorts the columns once, then fits on any subset or weighting of the rows."""
+
+    def __init__(self, data: Dataset, recipe: Recipe, workers: Workers) -> None:
+        self.workers, self.engine = workers, Engine(data, recipe, workers)
+        super().__init__(data, recipe, self.engine.rules.direction)
+
+    def order(self, position: int) -> np.ndarray:
+        """A column's rows in ascending order of value, blanks last."""
+        return self.engine.lists[position] >> FLAG_BITS
 
     def fit(
         self,
@@ -84,14 +119,9 @@ class Trainer:
             nodes = grown_tree.nodes
             if recipe.prune:
                 nodes = c45.pruned(self.engine, grown_tree, present.nonzero()[0], weights)
-            return Fitted(self.tree_of(self._sized(nodes)), Tuning(), grown_tree)
-        if not recipe.prune:
-            tree = self.tree_of(self._estimated(self._sized(self._one_tree(table(), present)), Tuning()))
-            return Fitted(tree, Tuning(), tree)
-        tuning = tuning or self._tune(table(), present, weights)
-        grown = self._estimated(self._sized(self._one_tree(table(), present)), tuning)
-        pruned = grown.pruned(collapse_strengths(grown, self._cost(grown)) > tuning.strength)
-        return Fitted(self.tree_of(pruned), tuning, self.tree_of(grown))
+            return Fitted(self.tree_of(self.sized(nodes)), Tuning(), grown_tree)
+        tuning = (tuning or self._tune(table(), present, weights)) if recipe.prune else Tuning()
+        return self.shaped(self._one_tree(table(), present), tuning)
 
     def _one_tree(self, table: Frontier, present: np.ndarray) -> Nodes:
         if present.all():
@@ -112,19 +142,6 @@ class Trainer:
             report=lambda share: self.workers.report(doing, share),
         )
 
-    def _cost(self, nodes: Nodes) -> np.ndarray:
-        return np.nan_to_num(impurities(nodes, self.recipe.criterion) * nodes.weight)
-
-    def _sized(self, nodes: Nodes) -> Nodes:
-        if not (most := self.recipe.max_leaves):
-            return nodes
-        return nodes.trimmed(BestSubtrees(nodes, self._cost(nodes), most).splits(most))
-
-    def _estimated(self, nodes: Nodes, tuning: Tuning) -> Nodes:
-        if tuning.shrinkage:
-            nodes = replace(nodes, value=shrunk_values(nodes, np.array([tuning.shrinkage]))[:, 0])
-        return within_bounds(nodes, self.engine.rules.direction, self.data.n_classes)
-
     def _tune(self, table: Frontier, present: np.ndarray, weights: np.ndarray | None) -> Tuning:
         data, rows = self.data, present.nonzero()[0]
         fold = np.full(data.n_rows, -1, np.int8)
@@ -134,18 +151,15 @@ class Trainer:
             return Tuning()
         n_folds = min(n_folds, -(-ENOUGH_HELD_OUT * N_FOLDS // len(rows)))
         together = max(SIDE_BY_SIDE_CELLS // self.engine.lists.size, 1)
-        shrinkages = np.array(SHRINKAGES if self.recipe.rules.self_tuning else [0.0])
         losses = []
         for first in range(0, n_folds, together):
             folds = range(first, min(first + together, n_folds))
-            nodes = self._sized(self._forest(table, [present & (fold != each) for each in folds], "Tuning"))
+            nodes = self.sized(self._forest(table, [present & (fold != each) for each in folds], "Tuning"))
             forest, held = self.tree_of(nodes), ((folds.start <= fold) & (fold < folds.stop)).nonzero()[0]
             values = {at: data.values[at][held] for at in forest.used}
             leaves = Predictor(forest, self.workers.threads).leaves(
                 values, len(held), 2 * (fold[held] - first)
             )
             sums = held_out_sums(forest, leaves, data.y[held], None if weights is None else weights[held])
-            losses.append(
-                held_out_losses(forest, collapse_strengths(nodes, self._cost(nodes)), sums, shrinkages)
-            )
-        return least_loss(np.sum(losses, axis=0), shrinkages)
+            losses.append(self.losses(forest, sums))
+        return least_loss(np.sum(losses, axis=0), self.shrinkages)

@@ -70,7 +70,7 @@ def prepare(table: Any, target: Any, options: Options, reading: Reading, workers
     source = open_for_training(table, reading, (*options.categorical, *options.ordered), options.ignore)
     if source.height == 0:
         raise InputError(f"{source.origin} has no rows.")
-    features = _feature_positions(source, target, options)
+    features = feature_positions(source, target, options)
     target_name, raw_target = named_or_given(source, target, "target")
     weights = read_weights(source, options.weight)
 
@@ -85,7 +85,7 @@ def prepare(table: Any, target: Any, options: Options, reading: Reading, workers
     learned = None if labelled.all() else np.flatnonzero(labelled)
     if learned is not None:
         encoded_target = encode(target_name, raw_target, learned)
-    target_column, y = _as_target(*encoded_target, options)
+    target_column, y = as_target(*encoded_target, options)
 
     def column_at(position: int, rows: np.ndarray | None = learned) -> Encoded:
         name = source.names[position]
@@ -156,6 +156,12 @@ def read_weights(source: Source, weight: Any) -> np.ndarray | None:
     if weight is None:
         return None
     name, raw = named_or_given(source, weight, "weight")
+    weights = as_weights(name, raw)
+    check_largest_weight(name, weights.max(initial=0))
+    return weights
+
+
+def as_weights(name: str, raw: Any) -> np.ndarray:
     column, values = encode(name, raw)
     if column.kind not in ("number", "integer", "boolean"):
         raise InputError(f"The weights in {name!r} must be numbers.")
@@ -164,14 +170,17 @@ def read_weights(source: Source, weight: Any) -> np.ndarray | None:
         row = int(bad.argmax())
         found = "blank" if np.isnan(weights[row]) else f"{weights[row]:g}"
         raise InputError(f"The weight in row {row + 1:,} of {name!r} is {found}; it must be 0 or more.")
-    if not weights.any():
-        raise InputError(f"Every weight in {name!r} is zero, so there is nothing to learn from.")
-    if not 1e-100 < weights.max() < 1e100:
-        raise InputError(f"The weights in {name!r} are too extreme to add up. Rescale them.")
     return weights
 
 
-def _feature_positions(source: Source, target: Any, options: Options) -> list[int]:
+def check_largest_weight(name: str, largest: float) -> None:
+    if not largest:
+        raise InputError(f"Every weight in {name!r} is zero, so there is nothing to learn from.")
+    if not 1e-100 < largest < 1e100:
+        raise InputError(f"The weights in {name!r} are too extreme to add up. Rescale them.")
+
+
+def feature_positions(source: Source, target: Any, options: Options) -> list[int]:
     roles = {"target": target, "weight": options.weight, "group": options.group, "time": options.time}
     taken: dict[int, str] = {}
     for role, name in roles.items():
@@ -189,7 +198,7 @@ def _feature_positions(source: Source, target: Any, options: Options) -> list[in
     return features
 
 
-def _as_target(column: Column, values: np.ndarray, options: Options) -> Encoded:
+def as_target(column: Column, values: np.ndarray, options: Options) -> Encoded:
     name, task = column.name, options.task
     if name in options.ordered:
         column, values = in_order(column, values, options.ordered[name])

@@ -92,7 +92,11 @@ def in_order(column: Column, values: np.ndarray, order: Sequence[Any]) -> Encode
 
 def conform(column: Column, raw: Any) -> np.ndarray:
     """New values in the encoding that `column` had in training."""
-    found, values = encode(column.name, raw)
+    return conformed(column, *encode(column.name, raw))
+
+
+def conformed(column: Column, found: Column, values: np.ndarray) -> np.ndarray:
+    """`conform` for values that are already encoded, as `found` says."""
     if column.has_levels:
         found, values = as_levels(found, values)
         return _recoded(values, level_positions(column, found.levels))
