@@ -4,6 +4,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 Verdict = Literal["beats_baseline", "no_better", "too_small"]
+METRIC_NAMES = {"accuracy": "accuracy", "r2": "R²"}
+
+
+def score_text(metric: str, score: float) -> str:
+    """`84.2%` for accuracy, `0.842` for R². Only a perfect score reads as one."""
+    score = score if score == 1 else min(score, 0.999)
+    return f"{score:.1%}" if metric == "accuracy" else f"{round(score, 3) + 0.0:.3f}"
 
 
 @dataclass(frozen=True)
@@ -80,6 +87,11 @@ class Finding:
     columns: tuple[str, ...]
     #: The evidence, then what to do.
     message: str
+
+    @property
+    def flags_columns(self) -> bool:
+        """Whether `drop_leaks` leaves its columns out."""
+        return self.kind in ("leak", "identifier", "group")
 
     def __str__(self) -> str:
         return f"{self.kind}: {self.message}"

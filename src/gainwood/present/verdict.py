@@ -2,22 +2,15 @@
 
 from collections.abc import Sequence
 
-from gainwood.assess.results import Finding, Validation
+from gainwood.assess.results import METRIC_NAMES, Finding, Validation, score_text
 from gainwood.record import Record
 from gainwood.text import amount, counted, listed, plain
 from gainwood.tree.tree import Tree
 
-METRIC_NAMES = {"accuracy": "accuracy", "r2": "R²"}
 #: Below this share of the weight, the cheapest way to be accurate is often never to predict a class.
 RARE_SHARE = 0.1
 MOST_FINDINGS = 6
 MOST_CLASSES_IN_A_MATRIX = 20
-
-
-def score_text(metric: str, score: float) -> str:
-    """`84.2%` for accuracy, `0.842` for R². Only a perfect score reads as one."""
-    score = score if score == 1 else min(score, 0.999)
-    return f"{score:.1%}" if metric == "accuracy" else f"{round(score, 3) + 0.0:.3f}"
 
 
 def headline(validation: Validation) -> str:
@@ -67,8 +60,8 @@ def cost_advice(record: Record) -> list[str]:
     actual, predicted = (plain(tree.classes[at]) for at in (rare, common))
     share = f"{shares[rare]:.1%}" if shares[rare] >= 0.001 else "under 0.1%"
     return [
-        f"The class {actual} is rare ({share} of rows), and every mistake counts the same. If missing it costs "
-        f"more, say so: --cost '{actual} as {predicted}=5' or --cost balanced (in Python, costs=)."
+        f"The class {actual} is rare ({share} of rows), and every mistake counts the same. If missing it "
+        f"costs more, say so: --cost '{actual} as {predicted}=5' or --cost balanced (in Python, costs=)."
     ]
 
 
@@ -94,7 +87,7 @@ def _score_lines(record: Record) -> list[str]:
     guess = "the commonest class" if metric == "accuracy" else "the mean"
     lines = [
         headline(validation),
-        f"Measured by {plain(validation.scheme)} on {counted(validation.rows, 'row')}. "
+        f"Measured by {plain(validation.scheme)} ({counted(validation.rows, 'row')}). "
         f"Baseline ({guess}): {score_text(metric, validation.baseline)}. "
         f"On its own training rows: {score_text(metric, validation.training_score)}.",
     ]

@@ -1,0 +1,136 @@
+"""The audit: columns that may give the answer away, and other reasons to doubt a held-out score.
+
+A screen looks at all columns on a sample of rows; each check then reads its few suspects in full. Checks rest
+on values, never on names, and count rows whatever their weights. docs/validation.md states the rules.
+"""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from gainwood.assess.audit import entities, rows
+from gainwood.assess.audit.evidence import Lineup, Outcome, surprise_needed
+from gainwood.assess.audit.formulas import formula_leaks
+from gainwood.assess.audit.markers import marker_leak
+from gainwood.assess.audit.predictors import bands_leak, predictor_leak
+from gainwood.assess.audit.screen import Suspects, screen
+from gainwood.assess.results import Finding
+
+if TYPE_CHECKING:
+    from gainwood.grow.trainer import Trainer
+
+#: About how many patterns the checks try per column.
+PATTERNS_PER_COLUMN = 4
+MOST_GROUPS = 5
+
+
+def find_problems(trainer: "Trainer") -> tuple[Finding, ...]:
+    """Leaks first, then groups, identifiers, duplicates and row order."""
+    outcome = Outcome.of(trainer.data)
+    if not outcome.chance:
+        return ()
+    with np.errstate(all="ignore"):  # columns may hold infinities, or nothing at all
+        return _Audit(trainer, outcome).findings()
+
+
+class _Audit:
+    def __init__(self, trainer: "Trainer", outcome: Outcome) -> None:
+        self.trainer, self.data, self.outcome, self.seed = trainer, trainer.data, outcome, trainer.recipe.seed
+        self.surprise = surprise_needed(PATTERNS_PER_COLUMN * len(self.data.columns))
+
+    def findings(self) -> tuple[Finding, ...]:
+        data, suspects = self.data, self._screen(self.outcome)
+        named = {at: entities.identifier(self._line(at)) for at in _positions(suspects.identifier)}
+        identifiers = {at: finding for at, finding in named.items() if finding}
+
+        described = [values for at, values in enumerate(data.values) if at not in identifiers]
+        copies, originals = rows.unexplained_copies([*described, data.y])
+        groups = self._groups(suspects, identifiers, copies)
+        leaks = self._leaks(suspects, groups, data.n_rows / (data.n_rows - len(copies)))
+        formulas = formula_leaks(data, self.outcome, leaks.keys(), self.seed)
+
+        if data.group:
+            copies = copies[data.group[1][copies] != data.group[1][originals]]
+        together = [data.values[at] for at in groups] + ([data.group[1]] if data.group else [])
+        found = [
+            *(leaks[at] for at in sorted(leaks)),
+            *formulas,
+            *(group.finding for group in groups.values()),
+            *identifiers.values(),
+            rows.duplicates(len(copies), data.n_rows),
+            None if data.time else rows.order(self.outcome, together),
+        ]
+        return tuple(each for each in found if each)
+
+    def _screen(self, outcome: Outcome) -> Suspects:
+        return screen(self.data, outcome, self.surprise, self.trainer.workers, self.seed)
+
+    def _line(self, at: int, kept: np.ndarray | None = None) -> Lineup:
+        order = self.trainer.order(at)
+        return Lineup.of(
+            self.data.columns[at], self.data.values[at], order if kept is None else order[kept[order]]
+        )
+
+    def _groups(
+        self, suspects: Suspects, skipped: Iterable[int], copies: np.ndarray
+    ) -> dict[int, entities.Group]:
+        """Only the finest of nested groups: a patient, not also the patient's age."""
+        kept = np.ones(self.data.n_rows, bool)
+        kept[copies] = False
+        found = {}
+        for at in sorted({*_positions(suspects.group)} - {*skipped}):
+            line = self._line(at, kept if len(copies) else None)
+            if group := entities.group(
+                line, at, self.data, self.outcome, suspects.predictor & suspects.marker
+            ):
+                found[at] = group
+        finest: dict[int, entities.Group] = {}
+        for at in sorted(
+            found, key=lambda at: (-found[at].entities.count, not self.data.columns[at].has_levels)
+        ):
+            is_new = not any(each.entities.share(self.data.values[at]) for each in finest.values())
+            if is_new and len(finest) < MOST_GROUPS:
+                finest[at] = found[at]
+        return finest
+
+    def _leaks(
+        self, suspects: Suspects, groups: dict[int, entities.Group], copying: float
+    ) -> dict[int, Finding]:
+        data, outcome = self.data, self.outcome
+        repeats = [group.entities for group in groups.values() if group.confirmed]
+        if data.group:
+            column, values = data.group
+            given = entities.entities_of(
+                Lineup.of(column, values, np.argsort(values, kind="stable")), outcome
+            )
+            repeats += [given] if given else []
+        views = [(outcome, suspects)]
+        if not outcome.labels and 0.1 <= np.mean(data.y == 0) < 1:  # such as the size of a claim, if any
+            name = outcome.name
+            any_at_all = Outcome(
+                f"whether {name} is 0", (data.y != 0).astype(np.int32), (f"{name} = 0", f"{name} ≠ 0")
+            )
+            views.append((any_at_all, self._screen(any_at_all)))
+
+        leaks: dict[int, Finding] = {}
+        for view, (marker, predictor, bands, _, _) in views:
+            for at in sorted({*_positions(marker | predictor | bands)} - {*leaks}):
+                line, values = self._line(at), data.values[at]
+                # What all the rows of an entity share is seen once per entity, not once per row.
+                echo = copying * max(
+                    (each.rows_per_witness for each in repeats if each.share(values)), default=1
+                )
+                marked = marker_leak(line, view, self.surprise * echo) if marker[at] else None
+                predicted = predictor_leak(line, view, self.surprise, echo) if predictor[at] else None
+                # Where blanks are involved, they are the plainer evidence.
+                finding = (marked or predicted) if line.n_filled < data.n_rows else (predicted or marked)
+                if not finding and bands[at]:
+                    finding = bands_leak(line.column.name, values, view, self.surprise, self.seed)
+                if finding:
+                    leaks[at] = finding
+        return leaks
+
+
+def _positions(mask: np.ndarray) -> list[int]:
+    return np.flatnonzero(mask).tolist()

@@ -1,0 +1,129 @@
+"""Columns that name things instead of describing them: row identifiers, and entities with several rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gainwood.assess.audit.evidence import Lineup, Outcome
+from gainwood.assess.results import Finding
+from gainwood.table.dataset import Dataset
+from gainwood.table.encode import as_float, is_blank
+
+FEWEST_ROWS = 20
+FEWEST_GROUPS = 15
+#: The share of the target's variation that lies between entities: with other signs of an entity, and without.
+ALIKE, VERY_ALIKE = 0.35, 0.7
+MOST_PAIRS = 2000
+MOST_COLUMNS_COMPARED = 200
+
+
+def identifier(line: Lineup) -> Finding | None:
+    """Text that hardly repeats; or whole numbers that rise with every row, or repeat far less than measures do."""
+    name, n_rows, n_values = line.column.name, len(line.rows), line.n_values
+    if not _may_name_things(line) or n_rows < FEWEST_ROWS or n_values < 0.9 * n_rows:
+        return None
+    if not line.column.has_levels:
+        gaps = np.diff(line.values[line.edges[:n_values]].astype(np.int64))
+        gaps = (gaps // np.gcd.reduce(gaps))[: len(gaps) // 8 * 8].reshape(-1, 8)
+        expected_repeats = float((4 / gaps.mean(axis=1)).sum())
+        steps = np.diff(line.rows[: line.n_filled])
+        counts_rows = n_values == n_rows and bool((steps == 1).all())
+        if not counts_rows and expected_repeats < 7 + 10 * (line.n_filled - n_values):
+            return None
+    return Finding(
+        "identifier",
+        (name,),
+        f"{name} has {n_values:,} different values in {n_rows:,} rows, like a row id, which says nothing about "
+        "new rows. If it is one, ignore it.",
+    )
+
+
+@dataclass(frozen=True)
+class Entities:
+    """The values of a column that several rows share."""
+
+    count: int
+    rows: int
+    #: Pairs of rows of one entity, as two arrays.
+    pairs: tuple[np.ndarray, np.ndarray]
+    #: The share of the target's variation that lies between entities; then that beyond a trend in their numbers.
+    likeness: float
+    beyond_trend: float
+
+    @property
+    def rows_per_witness(self) -> float:
+        """How many of these rows it takes to give the evidence of one independent row."""
+        return 1 + (self.rows / self.count - 1) * max(self.likeness, 0)
+
+    def share(self, values: np.ndarray) -> bool:
+        """Whether the rows of an entity nearly always agree in another column, and entities differ."""
+        first, second = (np.nan_to_num(as_float(values[rows]), nan=np.inf) for rows in self.pairs)
+        between = np.count_nonzero(first != np.roll(second, len(second) // 2))
+        return between >= 0.2 * len(first) and np.count_nonzero(first != second) <= 0.03 * between
+
+
+def entities_of(line: Lineup, outcome: Outcome) -> Entities | None:
+    sizes = line.sizes[: line.n_values]
+    # A value that a fifth of the rows hold is a default, not an entity.
+    chosen = (sizes >= 2) & ((sizes <= len(line.rows) / 5) | (len(sizes) < FEWEST_GROUPS))
+    if np.count_nonzero(chosen) < 2:
+        return None
+    rows, sizes = line.rows[: line.n_filled][np.repeat(chosen, sizes)], sizes[chosen]
+    starts, targets = np.cumsum(sizes) - sizes, outcome.values[rows]
+    commonest = np.argsort(-outcome.counts, kind="stable")[:8] if outcome.labels else [None]
+    within = overall = adjacent = 0.0
+    for label in commonest:
+        cells = targets if label is None else targets == label
+        means = np.add.reduceat(cells, starts, dtype=np.float64) / sizes
+        spreads = np.add.reduceat(cells * cells, starts, dtype=np.float64) / sizes - means**2
+        within += float((spreads * sizes / (sizes - 1)).mean())
+        overall += float(spreads.mean() + means.var(ddof=1))
+        adjacent += float(spreads.mean() + np.square(np.diff(means)).mean() / 2)
+    if overall <= 0.1 * outcome.chance * (1 if outcome.labels else 0.5):
+        return None
+    seconds = np.delete(np.arange(len(rows)), starts)
+    seconds = seconds[:: -(-len(seconds) // MOST_PAIRS)]
+    firsts = starts[np.searchsorted(starts, seconds, "right") - 1]
+    likeness, beyond_trend = 1 - within / overall, (min(adjacent, overall) - within) / overall
+    return Entities(len(sizes), len(rows), (rows[firsts], rows[seconds]), likeness, beyond_trend)
+
+
+@dataclass(frozen=True)
+class Group:
+    finding: Finding
+    entities: Entities
+    #: Whether more than the target says that these are entities. If not, the column may be a leak as well.
+    confirmed: bool
+
+
+def group(line: Lineup, at: int, data: Dataset, outcome: Outcome, leaks: np.ndarray) -> Group | None:
+    """Entities whose rows have like targets. `leaks` masks columns that may be alike merely as the target is."""
+    name, found = line.column.name, entities_of(line, outcome) if _may_name_things(line) else None
+    if found is None or found.count < FEWEST_GROUPS or found.rows < 0.4 * len(line.rows):
+        return None
+    likeness = found.likeness if line.column.has_levels else found.beyond_trend
+    if likeness < ALIKE or likeness * min(found.rows - found.count, 20 * found.count) ** 0.5 < 5:
+        return None
+    if data.group and np.array_equal(*(data.group[1][rows] for rows in found.pairs)):
+        return None  # validation keeps these together already
+    values, others = data.values[at], np.flatnonzero(~leaks)[:MOST_COLUMNS_COMPARED]
+    confirmed = (
+        (found.count >= 2 * FEWEST_GROUPS and found.rows <= 12 * found.count)
+        or np.count_nonzero((values[1:] != values[:-1]) & ~is_blank(values[1:])) <= 2 * line.n_values
+        or any(found.share(data.values[other]) for other in others if other != at)
+    )
+    if likeness < VERY_ALIKE and not confirmed:
+        return None
+    message = (
+        f"{found.rows:,} rows share {found.count:,} values of {name}, and {found.likeness:.0%} of the variation in "
+        f"{outcome.name} lies between those. A shuffled validation gets credit for recognising them. If new "
+        f"rows will have new values of {name}, make it the group."
+    )
+    return Group(Finding("group", (name,), message), found, confirmed)
+
+
+def _may_name_things(line: Lineup) -> bool:
+    if line.column.kind != "number":
+        return line.column.kind in ("category", "integer") and not line.column.ordered
+    values = line.values[: line.n_filled]
+    return bool(((np.abs(values) < 2.0**53) & (np.floor(values) == values)).all())

@@ -1,0 +1,246 @@
+"""Leaks spread over a few columns: the target is their sum, difference, product, ratio or comparison."""
+
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from gainwood.assess.audit.evidence import Lineup, Outcome, leak, sorting_order, surprise_needed
+from gainwood.assess.audit.linear import best_terms, exact_fit, likely_columns, standardised
+from gainwood.assess.audit.predictors import try_out
+from gainwood.assess.audit.screen import gathered
+from gainwood.assess.results import Finding
+from gainwood.table.dataset import Dataset
+from gainwood.table.encode import MICROSECONDS_PER_DAY
+from gainwood.table.schema import Column
+from gainwood.text import listed
+
+SEARCH_ROWS, FIRST_LOOK_ROWS, CHECKED_ROWS = 384, 64, 50_000
+FEWEST_ROWS = 30
+MOST_FORMULAS = 3
+#: Every pair among this many likely columns is tried.
+PAIRED_COLUMNS = 32
+#: Honest columns combine well too, so a formula must leave less than one column may: of mistakes, of variance.
+MISTAKES_LEFT, VARIANCE_LEFT = 0.015, 0.0005
+
+OPERATIONS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
+    "-": np.subtract,
+    "+": np.add,
+    "/": np.divide,
+    "×": np.multiply,
+}
+
+
+@dataclass(frozen=True)
+class _Formula:
+    #: Rows of the matrix of numbers, and the operation before each but the first.
+    terms: tuple[int, ...]
+    signs: tuple[str, ...]
+
+    def of(self, numbers: np.ndarray) -> np.ndarray:
+        """`numbers` has a row per term."""
+        result = numbers[0]
+        for sign, term in zip(self.signs, numbers[1:], strict=True):
+            result = OPERATIONS[sign](result, term)
+        return result
+
+    def words(self, names: list[str]) -> str:
+        return " ".join(
+            [names[0], *(f"{sign} {name}" for sign, name in zip(self.signs, names[1:], strict=True))]
+        )
+
+
+def formula_leaks(data: Dataset, outcome: Outcome, flagged: Collection[int], seed: int) -> list[Finding]:
+    """`flagged` columns give the target away alone, so they would carry innocent ones into a formula."""
+    if data.n_rows < FEWEST_ROWS:
+        return []
+    rng = np.random.default_rng(seed)
+    numeric = [at for at, column in enumerate(data.columns) if column.kind != "category"]
+    findings: list[Finding] = []
+    taken = set(flagged)
+    if not outcome.labels:
+        for finding, positions in _exact_formulas(data, numeric, rng):
+            findings.append(finding)
+            taken.update(positions)
+    searched, checked = (
+        outcome.sample(SEARCH_ROWS, rng),
+        rng.choice(data.n_rows, min(data.n_rows, CHECKED_ROWS), False),
+    )
+    for _ in range(MOST_FORMULAS):
+        found = _settling_formula(data, outcome, [at for at in numeric if at not in taken], searched, checked)
+        if found is None:
+            break
+        findings.append(found[0])
+        taken.update(found[1])
+    return findings + _matches(data, outcome, taken, checked)
+
+
+def _numbers(data: Dataset, positions: list[int], rows: np.ndarray) -> np.ndarray:
+    """Times are in days, as dates are; an infinity is as a blank."""
+    numbers = gathered(data, positions, rows)
+    numbers[[data.columns[at].kind == "datetime" for at in positions]] /= MICROSECONDS_PER_DAY
+    numbers[np.isinf(numbers)] = np.nan
+    return numbers
+
+
+def _exact_formulas(
+    data: Dataset, numeric: list[int], rng: np.random.Generator
+) -> Iterator[tuple[Finding, list[int]]]:
+    """A numeric target as a weighted sum of columns or, in logarithms, as a product of their powers."""
+    rows = rng.choice(data.n_rows, min(data.n_rows, CHECKED_ROWS), replace=False)
+    values, counts = np.unique(data.y[rows], return_counts=True)
+    if counts.max() > len(rows) / 5:  # any formula that gives the usual value would fit most rows
+        rows = rows[data.y[rows] != values[counts.argmax()]]
+    if len(numeric) < 2 or len(rows) < FEWEST_ROWS:
+        return
+    searched, target = _numbers(data, numeric, rows[:SEARCH_ROWS]), data.y[rows]
+    free = np.ones(len(numeric), bool)
+    for scale, noun in ((np.positive, "sum"), (_logarithm, "product or ratio")):
+        scaled = scale(target)
+        defined = (searched <= 0).mean(axis=1) <= (0.1 if scale is _logarithm else 1)
+        for _ in range(2 * MOST_FORMULAS):
+            usable = np.flatnonzero(free & defined)
+            if len(usable) < 2 or np.isnan(scaled).mean() > 0.1:
+                break
+            cells, aim = standardised(scale(searched[usable])), standardised(scaled[None, :SEARCH_ROWS])[0]
+            likely = likely_columns(cells, aim, 4 * PAIRED_COLUMNS)
+            terms = usable[likely[best_terms(cells[likely], aim)[0]]]
+            first_rows = scale(searched[terms]), scaled[:SEARCH_ROWS]
+            if not (fit := exact_fit(*first_rows)):
+                break
+            terms = terms[fit.terms]
+            positions = [numeric[at] for at in terms]
+            if not (fit := exact_fit(scale(_numbers(data, positions, rows)), scaled)):
+                break
+            free[terms] = False
+            if len(fit.terms) > 1:
+                used = sorted(zip([positions[at] for at in fit.terms], fit.weights.tolist(), strict=True))
+                names = [data.columns[at].name for at, _ in used]
+                formula = _sum_words(names, [weight for _, weight in used], noun)
+                evidence = (
+                    f"{data.target.name} follows {formula} in {fit.held:,} of {fit.rows:,} rows checked"
+                )
+                yield leak(tuple(names), evidence), [at for at, _ in used]
+
+
+def _logarithm(values: np.ndarray) -> np.ndarray:
+    return np.log(np.where(values > 0, values, np.nan))
+
+
+def _sum_words(names: list[str], weights: list[float], noun: str) -> str:
+    if not np.allclose(np.abs(weights), 1, atol=0.01) or max(weights) < 0:
+        return f"a {'weighted ' * (noun == 'sum')}{noun} of {listed(names)}"
+    plus, minus = "+-" if noun == "sum" else "×/"
+    ordered = sorted(zip(names, weights, strict=True), key=lambda term: term[1] < 0)
+    return " ".join(f"{plus if weight > 0 else minus} {name}" for name, weight in ordered)[2:]
+
+
+def _settling_formula(
+    data: Dataset, outcome: Outcome, numeric: list[int], searched: np.ndarray, checked: np.ndarray
+) -> tuple[Finding, list[int]] | None:
+    """A plain formula whose value, as one more column, would all but settle the target."""
+    if len(numeric) < 2:
+        return None
+    formulas, n_tried = _promising(_numbers(data, numeric, searched), outcome.take(searched))
+    for formula in formulas:
+        positions = [numeric[at] for at in formula.terms]
+        numbers = _numbers(data, positions, checked)
+        values = formula.of(numbers)
+        filled = ~np.isnan(values)
+        judged = outcome.take(checked[filled])
+        if filled.mean() < 0.5 or not judged.chance:
+            continue
+        trial = try_out(_lined_up(values[filled]), judged)
+        if trial.left > (MISTAKES_LEFT if outcome.labels else VARIANCE_LEFT):
+            continue
+        if not trial.convinces(judged, surprise_needed(n_tried)):
+            continue
+        # A column that does nearly as well alone needs only luck from the others.
+        alone = min(try_out(_lined_up(each[filled]), judged).loss for each in numbers)
+        if alone >= 4 * trial.loss + (10 if outcome.labels else 0):
+            names = [data.columns[at].name for at in positions]
+            return leak(tuple(names), f"{formula.words(names)} {trial.words(judged)}"), positions
+    return None
+
+
+def _lined_up(values: np.ndarray) -> Lineup:
+    return Lineup.of(Column("", "number"), values, np.argsort(values, kind="stable"))
+
+
+def _promising(numbers: np.ndarray, sample: Outcome) -> tuple[list[_Formula], int]:
+    """The few formulas that are smoothest in the target, shortest first; and how many were tried."""
+    cells = standardised(numbers)
+    aims = standardised(
+        np.array([sample.values == label for label in np.argsort(-sample.counts, kind="stable")[:8]], float)
+        if sample.labels
+        else sample.values[None].astype(float)
+    )
+    aim = aims[np.argmax(np.square(np.square(cells @ aims.T)).sum(axis=0))]
+    likely = likely_columns(cells, aim, PAIRED_COLUMNS)
+    first, second = (likely[each] for each in np.triu_indices(len(likely), 1))
+    first, second = np.minimum(first, second), np.maximum(first, second)
+    chosen, weights = best_terms(cells[likely], aim)
+    signs = dict(sorted(zip(likely[chosen[:7]].tolist(), (weights[:7] > 0).tolist(), strict=True)))
+    sums = [
+        _Formula(terms, tuple("+" if signs[each] == signs[terms[0]] else "-" for each in terms[1:]))
+        for size in range(3, len(signs) + 1)
+        for terms in combinations(signs, size)
+    ]
+
+    head = numbers[:, : max(FIRST_LOOK_ROWS, 8 * len(sample.labels))]
+    values = [operation(head[first], head[second]) for operation in OPERATIONS.values()]
+    values += [formula.of(head[list(formula.terms)])[None] for formula in sums]
+    roughness = _roughness(np.concatenate(values), sample)
+    formulas = []
+    for at in np.argsort(roughness, kind="stable")[:24].tolist():
+        if roughness[at] <= 0.3:
+            operation, pair = divmod(at, len(first))
+            formulas.append(
+                _Formula((first.item(pair), second.item(pair)), (list(OPERATIONS)[operation],))
+                if operation < len(OPERATIONS)
+                else sums[at - len(OPERATIONS) * len(first)]
+            )
+    if not formulas:
+        return [], len(roughness)
+    closer = _roughness(np.array([each.of(numbers[list(each.terms)]) for each in formulas]), sample)
+    ranked = sorted(
+        zip(closer.tolist(), formulas, strict=True), key=lambda each: (each[0], len(each[1].terms))
+    )
+    return [formula for rough, formula in ranked[:4] if rough <= 0.1], len(roughness)
+
+
+def _roughness(values: np.ndarray, sample: Outcome) -> np.ndarray:
+    """Per row of `values`, how unlike the targets of neighbouring values are: 1 by chance, 0 at best."""
+    targets = sample.values[sorting_order(values)]
+    n_pairs = (~np.isnan(values)).sum(axis=1) - 1
+    apart = sample.apart(targets[:, 1:], targets[:, :-1]) * (
+        np.arange(values.shape[1] - 1) < n_pairs[:, None]
+    )
+    unavoidable = max(len(sample.labels) - 1, 0)
+    roughness = np.maximum(apart.sum(axis=1) - unavoidable, 0) / (n_pairs * sample.chance)
+    return np.where(n_pairs >= values.shape[1] / 3, roughness, np.inf)
+
+
+def _matches(data: Dataset, outcome: Outcome, taken: Collection[int], rows: np.ndarray) -> list[Finding]:
+    """Two classes that say whether two categories agree, such as the room booked and the room given."""
+    if len(outcome.labels) != 2:
+        return []
+    texts = [at for at, column in enumerate(data.columns) if column.kind == "category" and at not in taken]
+    levels = {at: data.columns[at].levels for at in texts if 2 <= len(data.columns[at].levels) <= 1000}
+    names = {level: code for code, level in enumerate({each for own in levels.values() for each in own})}
+    positions, judged = list(levels)[: 2 * PAIRED_COLUMNS], outcome.take(rows)
+    codes = np.empty((len(positions), len(rows)), np.int32)
+    for out, at in zip(codes, positions, strict=True):
+        shared = np.array([*map(names.__getitem__, levels[at]), -1])
+        out[:] = shared[np.fmin(data.values[at][rows], len(levels[at])).astype(np.intp)]
+    head, findings = codes[:, :SEARCH_ROWS], []
+    differing = ((head[:, None] == head) != judged.values[:SEARCH_ROWS].astype(bool)).mean(axis=2)
+    for first, second in np.argwhere(np.triu(np.abs(differing - 0.5) >= 0.47, 1)).tolist():
+        n_wrong = np.count_nonzero((codes[first] == codes[second]) != judged.values)
+        n_wrong, surprise = min(n_wrong, len(rows) - n_wrong), surprise_needed(len(codes) ** 2)
+        if n_wrong < MISTAKES_LEFT * judged.counts.min() and len(rows) * judged.information >= surprise:
+            pair = data.columns[positions[first]].name, data.columns[positions[second]].name
+            evidence = f"gives {outcome.name} for {len(rows) - n_wrong:,} of {len(rows):,} rows checked"
+            findings.append(leak(pair, f"Whether {pair[0]} equals {pair[1]} {evidence}"))
+    return findings

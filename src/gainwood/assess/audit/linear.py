@@ -1,0 +1,133 @@
+"""The least squares behind the search for formulas. A matrix here has a row per column of the table."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+MOST_TERMS = 10
+#: Columns that say little alone are matched with their closest twin among this many.
+MOST_TWINS = 4096
+#: A formula is exact if it comes within this share of the target's spread, in this share of the rows.
+TOLERANCE, LEAST_HELD = 0.01, 0.9
+#: A column with less than this share of its variance to itself adds only rounding error.
+_DEPENDENT = 1e-11
+
+
+def standardised(numbers: np.ndarray) -> np.ndarray:
+    """Centred and of length 1, so that products are correlations. Outliers are drawn in, and blanks centred."""
+    ascending, each = np.sort(numbers, axis=1), np.arange(len(numbers))
+    last = np.maximum((~np.isnan(numbers)).sum(axis=1) - 1, 0)
+    low, middle, high = (ascending[each, (last * share).astype(int)][:, None] for share in (0.05, 0.5, 0.95))
+    reach = np.where(high > low, 3 * (high - low), np.abs(ascending[each, last][:, None] - ascending[:, :1]))
+    cells = np.clip((numbers - middle) / reach, -1, 1)
+    cells[np.isnan(cells)] = 0
+    cells -= cells.mean(axis=1, keepdims=True)
+    cells /= np.sqrt(np.einsum("ij,ij->i", cells, cells))[:, None] + 1e-300
+    return cells
+
+
+def likely_columns(cells: np.ndarray, aim: np.ndarray, most: int) -> np.ndarray:
+    """Half for their own tie to the target, half for that of their gap to a twin, as with a start and an end."""
+    if len(cells) <= most:
+        return np.arange(len(cells))
+    own = cells @ aim
+    head = cells[:MOST_TWINS, :64].astype(np.float32)
+    head /= np.linalg.norm(head, axis=1, keepdims=True) + 1e-30
+    twins = np.empty(len(head), np.intp)
+    for start in range(0, len(head), 128):
+        closeness = head[start : start + 128] @ head.T
+        np.fill_diagonal(closeness[:, start:], 0)
+        twins[start : start + 128] = closeness.argmax(axis=1)
+    between = np.einsum("ij,ij->i", cells[: len(head)], cells[twins])
+    gaps = np.abs(own[: len(head)] - own[twins]) / np.sqrt(np.maximum(2 - 2 * between, _DEPENDENT))
+    paired = np.argsort(-gaps * (between > 0.5), kind="stable")[: most // 4]
+    ranked = [
+        *paired.tolist(),
+        *twins[paired].tolist(),
+        *np.argsort(-np.abs(own), kind="stable")[:most].tolist(),
+    ]
+    return np.array(list(dict.fromkeys(ranked))[:most])
+
+
+def best_terms(cells: np.ndarray, aim: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Forward selection, two at a time so that a difference is seen. Gives terms and weights, surest first."""
+    gram, own, chosen = cells @ cells.T, cells @ aim, []
+    left, toward = gram.copy(), own.copy()
+    while len(chosen) < min(MOST_TERMS, cells.shape[1] // 5):
+        sizes = np.where(left.diagonal() > _DEPENDENT, left.diagonal(), np.inf)
+        beside = sizes - left**2 / sizes[:, None]
+        added = np.square(toward - left * (toward / sizes)[:, None]) / np.where(
+            beside > _DEPENDENT, beside, np.inf
+        )
+        gains = np.where(np.isfinite(sizes)[:, None], (toward**2 / sizes)[:, None] + added, 0)
+        if gains.max() <= _DEPENDENT:
+            break
+        for term in divmod(int(gains.argmax()), len(gains)):
+            if left[term, term] > _DEPENDENT:
+                chosen.append(term)
+                along = left[term] / left[term, term]
+                toward, left = toward - along * toward[term], left - np.outer(along, left[term])
+    terms = np.array(chosen, np.intp)
+    inverse = np.linalg.pinv(gram[np.ix_(terms, terms)])
+    weights = inverse @ own[terms]
+    order = np.argsort(-(weights**2) / inverse.diagonal(), kind="stable")
+    return terms[order], weights[order]
+
+
+@dataclass(frozen=True)
+class ExactFit:
+    terms: np.ndarray
+    weights: np.ndarray
+    held: int
+    rows: int
+
+
+def exact_fit(numbers: np.ndarray, target: np.ndarray) -> ExactFit | None:
+    """The fewest of the terms, which come surest first, that give the target to within rounding."""
+    known = np.isfinite(target)
+    numbers, target = numbers[:, known], target[known]
+    low, high = np.quantile(target, [0.16, 0.84])
+    tolerance = TOLERANCE * (high - low) / 2
+    if high - low >= 10 and not (target % 1).any():
+        tolerance = max(tolerance, 0.6)
+    blank = np.isnan(numbers)
+    # A blank may hide a term, or may stand for none.
+    for cells in (numbers, np.nan_to_num(numbers)) if blank.any() else (numbers,):
+        sparse = np.cumsum(np.isnan(cells), axis=0).astype(bool).mean(axis=1) > 0.6
+        fit = _trimmed_fit(cells, target, np.flatnonzero(~sparse), tolerance)
+        if fit is None:
+            continue
+        for term in fit.terms[::-1]:
+            shorter = _trimmed_fit(cells, target, fit.terms[fit.terms != term], tolerance)
+            if shorter and shorter.held / shorter.rows >= fit.held / fit.rows - 0.01:
+                fit = shorter
+        return fit
+    return None
+
+
+def _trimmed_fit(
+    numbers: np.ndarray, target: np.ndarray, terms: np.ndarray, tolerance: float
+) -> ExactFit | None:
+    """Least squares that sets the worst rows aside, so that a few corrected totals do not hide a formula."""
+    complete = ~np.isnan(numbers[terms]).any(axis=0)
+    if not len(terms) or complete.sum() < 5 * len(terms) + 10 or not 0 < tolerance < np.inf:
+        return None
+    cells, aim = numbers[terms][:, complete], target[complete]
+    cells = cells - cells.mean(axis=1, keepdims=True)
+    scales = np.abs(cells).max(axis=1) + 1e-300
+    design, aim = (
+        np.vstack([cells / scales[:, None], np.ones(len(aim))]).T,
+        (aim - np.median(aim)) / tolerance,
+    )
+    if not (np.isfinite(design).all() and np.isfinite(aim).all()):
+        return None
+    kept = np.arange(len(aim))
+    for _ in range(4):
+        weights = np.linalg.lstsq(design[kept[:2000]], aim[kept[:2000]])[0]
+        misses = np.abs(design @ weights - aim)
+        if misses.max() <= 1:
+            break
+        kept = np.flatnonzero(misses <= np.quantile(misses, 0.8))
+    held = int(np.count_nonzero(misses <= 1))
+    weights = weights[:-1] * tolerance / scales
+    return ExactFit(terms, weights, held, len(aim)) if held >= LEAST_HELD * len(aim) else None

@@ -1,0 +1,157 @@
+"""Leaks in which a blank, a zero, one level or one narrow range marks one class."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from gainwood.assess.audit.evidence import Lineup, Outcome, leak
+from gainwood.assess.results import Finding
+from gainwood.table.encode import as_float
+
+#: A marker holds at least this share of its class, and of the rows that the commonest class gets wrong.
+LEAST_COVER = 0.1
+#: It is at least this many times as frequent inside its class as outside.
+LEAST_RATIO = 30
+#: A narrow range is at most this share of the spread of the other classes' values.
+NARROW = 0.1
+#: The shares of a class for which the shortest range is tried.
+RANGE_COVERS = (1.0, 0.95, 0.8, 0.65, 0.5, 0.4, 0.3)
+#: A value is named only if this many rows share it and, for text, the column has no more levels than this.
+FEWEST_TO_NAME, MOST_LEVELS_TO_NAME = 10, 20
+
+
+@dataclass(frozen=True)
+class _Marker:
+    #: Follows the column's name: "is filled".
+    words: str
+    rows: int
+    hits: int
+    kind: Literal["blanks", "flag", "place"]
+
+
+def markable(outcome: Outcome) -> list[int]:
+    """The classes that are large enough to matter."""
+    if not outcome.labels:
+        return []
+    counts = outcome.counts
+    return np.flatnonzero((counts >= max(_fewest_hits(outcome), 3)) & (counts < counts.sum())).tolist()
+
+
+def is_rare(outcome: Outcome, label: int) -> bool:
+    return len(outcome.labels) == 2 and outcome.counts[label] <= 0.1 * len(outcome.values)
+
+
+def marker_leak(line: Lineup, outcome: Outcome, surprise: float) -> Finding | None:
+    """The plainest marker, preferring the smaller class: a refund says more than its absence."""
+    targets, n_rows = outcome.values[line.rows], len(line.rows)
+    for label in sorted(markable(outcome), key=outcome.counts.__getitem__):
+        before = np.zeros(n_rows + 1, np.int32)
+        np.cumsum(targets == label, out=before[1:])
+        for marker in (*_by_value(line, before), *_by_range(line, before, is_rare(outcome, label))):
+            if _marks(marker, outcome, label, surprise):
+                name, missed = line.column.name, int(before[-1]) - marker.hits
+                return leak(
+                    (name,),
+                    f"{name} {marker.words} for {marker.rows:,} rows, and {_part(marker.hits, marker.rows)} "
+                    f"have {outcome.labels[label]}, against {missed:,} of the other {n_rows - marker.rows:,}",
+                )
+    return None
+
+
+def _marks(marker: _Marker, outcome: Outcome, label: int, surprise: float) -> bool:
+    n_rows, total = len(outcome.values), int(outcome.counts[label])
+    hits, strays, cover = marker.hits, marker.rows - marker.hits, marker.hits / total
+    # The outcome often decides whether anything is recorded. Honest values often rule a common class in, and
+    # more often still as one place on a scale, so these must cover more of the class the commoner it is.
+    share = total / n_rows
+    least_cover = {"blanks": 0, "flag": 0.75 * share, "place": max(0.75 * share, min(2 * share, 0.5))}[
+        marker.kind
+    ]
+    if cover < max(LEAST_COVER, least_cover) or hits < _fewest_hits(outcome):
+        return False
+    if strays > (0.02 + 0.08 * cover) * marker.rows or cover < LEAST_RATIO * strays / (n_rows - total):
+        return False
+    table = np.array([[hits, strays], [total - hits, n_rows - total - strays]], float)
+    expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / n_rows
+    return float(table[table > 0] @ np.log(table[table > 0] / expected[table > 0])) >= surprise
+
+
+def _fewest_hits(outcome: Outcome) -> float:
+    return LEAST_COVER * (len(outcome.values) - int(outcome.counts.max()))
+
+
+def _by_value(line: Lineup, before: np.ndarray) -> Iterator[_Marker]:
+    n_rows, total, filled, filled_hits = (
+        len(line.rows),
+        int(before[-1]),
+        line.n_filled,
+        int(before[line.n_filled]),
+    )
+    if filled < n_rows:
+        yield _Marker("is filled", filled, filled_hits, "blanks")
+        yield _Marker("is blank", n_rows - filled, total - filled_hits, "blanks")
+    if not filled:
+        return
+    column, edges, sizes = line.column, line.edges, line.sizes[: line.n_values]
+    zero = None if column.has_levels else int(np.searchsorted(line.values[:filled], 0))
+    unordered = column.has_levels or line.n_values <= 2
+    for run in np.flatnonzero(sizes >= max(2, LEAST_COVER * total)).tolist():
+        start, stop = edges[run : run + 2].tolist()
+        rows, hits, value = stop - start, int(before[stop] - before[start]), _named(line, run)
+        is_zero = start == zero and line.values[start] == 0
+        if unordered or is_zero or _stands_out(line, before, start, stop):
+            yield _Marker(
+                f"is {value}" if value else "has one value", rows, hits, "flag" if unordered else "place"
+            )
+        if line.n_values > 2 and (is_zero or 2 * rows >= filled):
+            words = f"is other than {value or 'its commonest value'}"
+            yield _Marker(words, filled - rows, filled_hits - hits, "flag")
+
+
+def _by_range(line: Lineup, before: np.ndarray, rare: bool) -> Iterator[_Marker]:
+    """The far end of an honest column is often pure too, but it is wide, and fades into its neighbours."""
+    if line.column.has_levels or line.n_values <= 2:
+        return
+    values, inside = line.values[: line.n_filled], np.diff(before[: line.n_filled + 1]) > 0
+    own, others = values[inside], values[~inside]
+    if not len(others):
+        return
+    low, high = as_float(others[[len(others) // 10, len(others) * 9 // 10]])
+    for cover in RANGE_COVERS:
+        length = int(cover * before[-1])
+        if not 2 <= length <= len(own):
+            continue
+        widths = as_float(own[length - 1 :]) - as_float(own[: 1 - length])
+        first = int(np.argmin(np.nan_to_num(widths, nan=0.0)))
+        if widths[first] <= NARROW * (high - low) or (rare and cover >= 0.5):
+            start = int(np.searchsorted(values, own[first], "left"))
+            stop = int(np.searchsorted(values, own[first + length - 1], "right"))
+            if _stands_out(line, before, start, stop):
+                yield _Marker("lies in one range", stop - start, int(before[stop] - before[start]), "place")
+
+
+def _stands_out(line: Lineup, before: np.ndarray, start: int, stop: int) -> bool:
+    """Whether the class stops at the ends of a stretch, where an honest trend would carry on."""
+    reach, usual = max(1, (stop - start) // 3), max(0.4, before[-1] / len(line.rows))
+    low = line.edges[np.searchsorted(line.edges, max(start - reach, 0), "right") - 1]
+    high = line.edges[np.searchsorted(line.edges, min(stop + reach, line.n_filled))]
+    return all(
+        before[last] - before[first] <= usual * (last - first) or 3 * (last - first) < reach
+        for first, last in ((low, start), (stop, high))
+    )
+
+
+def _named(line: Lineup, run: int) -> str | None:
+    """A run's value, unless it could be someone's own."""
+    column, value = line.column, line.values[line.edges[run]]
+    if line.sizes[run] < FEWEST_TO_NAME or len(column.levels) > MOST_LEVELS_TO_NAME:
+        return None
+    if column.has_levels:
+        return repr(column.levels[int(value)])
+    return f"{value:g}" if column.kind in ("number", "integer") and abs(value) < 10_000 else None
+
+
+def _part(hits: int, rows: int) -> str:
+    return "all of them" if hits == rows else f"{hits:,} of them"

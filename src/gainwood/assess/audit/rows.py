@@ -1,0 +1,126 @@
+"""What the rows themselves can do to a shuffled validation: their order, and their copies."""
+
+from collections.abc import Sequence
+from itertools import islice
+
+import numpy as np
+
+from gainwood.assess.audit.evidence import Outcome
+from gainwood.assess.results import Finding
+from gainwood.table.encode import as_float
+
+#: The share of the target's variation that a row's neighbour must explain.
+LEAST_ORDER = 0.15
+LEAST_COPIES = 0.02
+#: A copy is explained if columns drawn on their own would give the row again in this share of tables.
+COPY_BY_CHANCE = 0.002
+FEW_VALUES = 10
+
+
+def order(outcome: Outcome, groups: Sequence[np.ndarray]) -> Finding | None:
+    """Whether neighbouring rows have like targets, other than by being in one of the `groups`."""
+    values, name = outcome.values, outcome.name
+    apart = outcome.apart(values[1:], values[:-1])
+    if groups:
+        apart = apart[np.logical_and.reduce([each[1:] != each[:-1] for each in groups])]
+    if not len(apart):
+        return None
+    explained = 1 - float(apart.mean()) / outcome.chance
+    # With a rare class, the evidence lies in its few rows.
+    witnesses = len(apart) * (min(1, 2 * outcome.chance) if outcome.labels else 1)
+    if explained < LEAST_ORDER or explained * witnesses**0.5 < 4:
+        return None
+    if outcome.labels:
+        evidence = (
+            f"{name} changes between {int(apart.sum()):,} of {len(apart):,} neighbouring rows, where chance gives "
+            f"{outcome.chance * len(apart):,.0f}"
+        )
+    else:
+        evidence = f"{explained:.0%} of the variation in {name} is shared by {len(apart):,} neighbouring rows"
+    advice = "If the rows are in order of time, name the time column; if they were only sorted, all is well"
+    return Finding("order", (), f"Row order predicts the target: {evidence}. {advice}.")
+
+
+def unexplained_copies(columns: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that repeat an earlier one, though too rare in their values to do so by chance; and its row.
+
+    The last of `columns` is the target.
+    """
+    n_rows = len(columns[0])
+    rows, keys, start = np.arange(n_rows), np.zeros(n_rows, np.uint64), 0
+    while start < len(columns):  # in most tables, the first few columns set every row apart
+        for at, values in enumerate(columns[start : 2 * start + 4], start):
+            keys += _hashed(values[rows], at)
+        start, ascending = 2 * start + 4, np.sort(keys)
+        repeated = ascending[1:][ascending[1:] == ascending[:-1]]
+        if not len(repeated):
+            return rows[:0], rows[:0]
+        if len(repeated) < len(rows) / 4:
+            kept = repeated[np.minimum(np.searchsorted(repeated, keys), len(repeated) - 1)] == keys
+            rows, keys = rows[kept], keys[kept]
+    _, firsts, kinds, sizes = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
+    log_chance = np.full(len(firsts), np.log(n_rows / COPY_BY_CHANCE))
+    unsettled = np.flatnonzero(sizes > 1)
+    for values in columns:
+        if not len(unsettled):
+            break
+        everyone, own = np.sort(_bits(values)), _bits(values[rows[firsts[unsettled]]])
+        elsewhere = (
+            np.searchsorted(everyone, own, "right") - np.searchsorted(everyone, own) - sizes[unsettled]
+        )
+        log_chance[unsettled] += np.log(np.maximum(elsewhere, 0.25) / n_rows)
+        unsettled = unsettled[log_chance[unsettled] >= 0]
+    # A row that recurs all over the table is a default, such as all zeros, and will recur in new rows too.
+    suspect = (log_chance < 0) & (sizes <= max(20, n_rows // 100))
+    copies = suspect[kinds] & (firsts[kinds] != np.arange(len(rows)))
+    copies, originals = rows[copies], rows[firsts[kinds[copies]]]
+    if _enough(len(copies), n_rows) and not _are_crowded(columns, copies):
+        return copies, originals
+    return rows[:0], rows[:0]
+
+
+def _are_crowded(columns: Sequence[np.ndarray], copies: np.ndarray) -> bool:
+    """Whether most copies also have a twin that differs in one column of few values.
+
+    Columns that move together crowd the rows into few combinations, and then exact repeats are no surprise.
+    """
+    keys = np.zeros(len(columns[0]), np.uint64)
+    for at, values in enumerate(columns):
+        keys += _hashed(values, at)
+    coarse = (at for at, values in enumerate(columns[:-1]) if 1 < len(np.unique(values[:1000])) <= FEW_VALUES)
+    distinct, has_twin = np.unique(keys, return_index=True)[1], np.zeros(len(copies), bool)
+    for at in islice(coarse, 24):
+        rest = np.sort(keys[distinct] - _hashed(columns[at][distinct], at))
+        has_twin |= np.isin(keys[copies] - _hashed(columns[at][copies], at), rest[1:][rest[1:] == rest[:-1]])
+    return bool(has_twin.mean() > 0.5)
+
+
+def _enough(n_copies: int, n_rows: int) -> bool:
+    return n_copies >= max(5, LEAST_COPIES * n_rows)
+
+
+def duplicates(n_copies: int, n_rows: int) -> Finding | None:
+    if not _enough(n_copies, n_rows):
+        return None
+    return Finding(
+        "duplicates",
+        (),
+        f"{n_copies:,} of {n_rows:,} rows are copies of another row, beyond what the columns' few values explain. "
+        "A copy on each side of a fold flatters the score. If they are the same case twice, remove them.",
+    )
+
+
+def _hashed(values: np.ndarray, position: int) -> np.ndarray:
+    """Scrambled so that the sum over a row's columns identifies the row."""
+    keys = _bits(values) + np.uint64(position + 1)
+    for _ in range(3):
+        keys ^= keys >> np.uint64(32)
+        keys *= np.uint64(0x9E3779B97F4A7C15 + 2 * position)
+    return keys
+
+
+def _bits(values: np.ndarray) -> np.ndarray:
+    """Equal values, and all blanks, have equal bits."""
+    if values.dtype == np.int64:
+        return values.view(np.uint64)
+    return np.where(np.isnan(values), np.nan, as_float(values) + 0.0).view(np.uint64)
