@@ -1,0 +1,197 @@
+"""The tree as a Python module that needs nothing but the standard library."""
+
+import keyword
+import math
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from gainwood.export import python_parts as parts
+from gainwood.export.ladder import (
+    Ladder,
+    NoneOf,
+    Question,
+    Splits,
+    ladder,
+    levels_of,
+    splits_of,
+    wide_columns,
+)
+from gainwood.export.values import unused_name
+from gainwood.table.schema import Column
+from gainwood.text import counted
+from gainwood.tree.split import Above, AtMost, Filled, OneOf, Split
+from gainwood.tree.tree import LABEL_TOLERANCE, Tree
+
+WIDTH = 100
+INDENT = "    "
+
+
+def to_python(tree: Tree) -> str:
+    """Source code with `predict(row)`, `leaf(row)` and, for classes, `predict_proba(row)`."""
+    splits, columns = splits_of(tree), [tree.columns[at] for at in tree.used]
+    wide = wide_columns(tree)
+    readers = {column.name: _reader(column, column.name in wide) for column in columns}
+    needed = {*readers.values()}
+    needed |= {"_datetime"} if "_date" in needed else set()
+    heading = parts.HEADING.format(size=counted(tree.n_leaves, "leaf", "leaves"))
+    constants = [f"TARGET = {_literal(tree.target.name)}"]
+    if tree.classes:
+        constants.append(_block("CLASSES = [", map(_literal, tree.classes), "]"))
+    if tree.blends:
+        functions = [parts.BLENDING.format(tolerance=LABEL_TOLERANCE)]
+    else:
+        functions = [parts.CLASSIFYING if tree.classes else parts.REGRESSING]
+        functions.append(_leaf_function(tree, splits, _variables(columns)))
+    sections = [
+        "\n\n".join([heading, *["import datetime"] * ("_datetime" in needed), "\n".join(constants)]),
+        *functions,
+        parts.READING,
+        *(source for name, source in parts.READERS.items() if name in needed),
+        _columns_table(columns, readers),
+        *(_blending_tables(tree, splits) if tree.blends else []),
+        _leaves_table(tree),
+    ]
+    return "\n\n\n".join(section.strip("\n") for section in sections) + "\n"
+
+
+def _reader(column: Column, wide: bool) -> str:
+    if column.has_levels:
+        return "_levels"
+    return f"_{column.kind}" if column.kind in ("date", "datetime") else "_whole" if wide else "_number"
+
+
+def _literal(value: Any) -> str:
+    if isinstance(value, float) and not math.isfinite(value):
+        return f"float('{value}')"
+    return repr(value)
+
+
+def _threshold(column: Column, threshold: float) -> str:
+    if column.kind in ("date", "datetime"):
+        return repr(column.decode(math.floor(threshold)))
+    return _literal(threshold).removesuffix(".0")
+
+
+def _block(start: str, items: Iterable[str], end: str, indent: str = "") -> str:
+    """On one line if it fits, and else with the items filling lines of their own."""
+    items = list(items)
+    if len(line := f"{indent}{start}{', '.join(items)}{end}") <= WIDTH:
+        return line
+    lines = [""]
+    for item in items:
+        if lines[-1] and len(indent + INDENT + lines[-1] + item) + 2 > WIDTH:
+            lines.append("")
+        lines[-1] += f" {item}," if lines[-1] else f"{item},"
+    return "\n".join([indent + start, *(indent + INDENT + each for each in lines), indent + end])
+
+
+def _table(comment: str, name: str, lines: Iterable[str]) -> str:
+    return "\n".join([f"# {comment}", f"{name} = {{", *lines, "}"])
+
+
+def _variables(columns: Sequence[Column]) -> dict[str, str]:
+    """A name in code for each column: lower case, so that it can hide none of the module's constants."""
+    taken, variables = {"row", "float", "datetime", *keyword.kwlist}, {}
+    for column in columns:
+        stem = re.sub("[^a-z0-9]+", "_", column.name.lower()).strip("_")[:40].rstrip("_") or "column"
+        variables[column.name] = unused_name(
+            f"column_{stem}" if stem[0].isdigit() else stem, taken.__contains__
+        )
+        taken.add(variables[column.name])
+    return variables
+
+
+def _leaf_function(tree: Tree, splits: Splits, variables: dict[str, str]) -> str:
+    outcomes = [f"{each:.6g}" for each in tree.nodes.value[:, 0].tolist()]
+    if tree.classes:
+        classes = list(map(_literal, tree.classes))
+        outcomes = [classes[label] for label in tree.labels.tolist()]
+    lines = [parts.LEAF_HEADING.strip("\n")]
+    lines += [f"{INDENT}{variable} = _read(row, {name!r})" for name, variable in variables.items()]
+
+    def climb(rungs: Ladder, indent: str) -> None:
+        for question, inner in rungs.rungs:
+            lines.append(_asking(question, variables[question.column.name], indent))
+            climb(inner, indent + INDENT)
+        assert isinstance(rungs.otherwise, int)
+        lines.append(f"{indent}return {rungs.otherwise}  # {outcomes[rungs.otherwise]}")
+
+    climb(ladder(splits, range(tree.n_nodes)), INDENT)
+    return "\n".join(lines)
+
+
+def _asking(question: Question, variable: str, indent: str) -> str:
+    filled = f"{variable} is None or" if question.or_blank else f"{variable} is not None and"
+    match question.condition:
+        case OneOf([level]):
+            test = f"{variable} == {_literal(level)}"
+        case NoneOf([level]):
+            test = f"{variable} != {_literal(level)}"
+        case OneOf(levels):
+            return _block(f"if {variable} in {{", map(_literal, levels), "}:", indent)
+        case NoneOf(levels):
+            return _block(f"if {variable} not in {{", map(_literal, levels), "}:", indent)
+        case AtMost(threshold):
+            test = f"{filled} {variable} <= {_threshold(question.column, threshold)}"
+        case Above(threshold):
+            test = f"{filled} {variable} > {_threshold(question.column, threshold)}"
+        case Filled():
+            test = f"{variable} is not None"
+        case _:
+            test = f"{variable} is None"
+    return f"{indent}if {test}:"
+
+
+def _columns_table(columns: Sequence[Column], readers: dict[str, str]) -> str:
+    def line(column: Column) -> str:
+        if not column.has_levels:
+            return f"{INDENT}{column.name!r}: {readers[column.name]},"
+        joined = {other: level for other, level in column.spellings.items() if level in column.levels}
+        end = f"], {joined!r})," if joined else "]),"
+        return _block(f"{column.name!r}: _levels([", map(_literal, column.levels), end, INDENT)
+
+    return _table("The columns that the tree needs, and how each is read.", "COLUMNS", map(line, columns))
+
+
+def _leaves_table(tree: Tree) -> str:
+    leaves = (tree.nodes.n_children == 0).nonzero()[0]
+    rows = zip(leaves.tolist(), tree.nodes.value[leaves].tolist(), strict=True)
+    if not tree.classes:
+        return _table("Leaf: prediction.", "LEAVES", (f"{INDENT}{at}: {value[0]!r}," for at, value in rows))
+    if tree.blends:
+        return _table("Leaf: probabilities.", "LEAVES", (f"{INDENT}{at}: {value}," for at, value in rows))
+    classes, labels = list(map(_literal, tree.classes)), tree.labels.tolist()
+    lines = (f"{INDENT}{at}: ({classes[labels[at]]}, {value})," for at, value in rows)
+    return _table("Leaf: (prediction, probabilities).", "LEAVES", lines)
+
+
+def _blending_tables(tree: Tree, splits: Splits) -> Iterator[str]:
+    costs = None if tree.costs is None else (tree.costs / (tree.costs.max() or 1)).tolist()
+    yield f"# COSTS[actual][predicted], or None if every mistake costs the same.\nCOSTS = {costs}"
+    lines = (line for number, each in splits.items() for line in _split_entry(number, *each))
+    yield _table(
+        "Node: (column, the child that a value leads to, each child's share of a blank, the largest child).",
+        "SPLITS",
+        lines,
+    )
+
+
+def _split_entry(number: int, split: Split, children: range) -> Iterator[str]:
+    column, first, inner = split.column, split.conditions[0], INDENT * 2
+    yield f"{INDENT}{number}: (\n{inner}{column.name!r},"
+    if column.has_levels:
+        pairs = (
+            f"{_literal(level)}: {child}"
+            for branch, child in enumerate(children)
+            for level in levels_of(split, [branch])
+        )
+        yield _block("{", pairs, "}.get,", inner)
+    elif isinstance(first, AtMost):
+        test = f"x <= {_threshold(column, first.threshold)}"
+        yield f"{inner}lambda x: {children[0]} if {test} else {children[1]},"
+    else:
+        yield f"{inner}lambda x: {children[0]},"
+    shares = zip(children, split.blank_shares, strict=True)
+    yield _block("{", (f"{child}: {share!r}" for child, share in shares if share), "},", inner)
+    yield f"{inner}{children[split.blank_branch]},\n{INDENT}),"

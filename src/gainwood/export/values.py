@@ -1,0 +1,44 @@
+"""Levels as a typed column or a tensor holds them, and names that clash with none of the user's."""
+
+from collections.abc import Callable, Sequence
+from itertools import count, filterfalse
+
+from gainwood.table.schema import Column, Level
+
+
+def common_type(levels: Sequence[Level]) -> type:
+    """bool, int, float or str. Levels of several types can only be held as text."""
+    types = set(map(type, levels))
+    return types.pop() if len(types) == 1 else float if types == {int, float} else str
+
+
+def in_one_type(levels: Sequence[Level]) -> list[Level]:
+    return list(map(common_type(levels), levels))
+
+
+def stored_forms(column: Column) -> dict[Level, list[Level]]:
+    """Per level, the values that stand for it in a typed column: itself, then its other spellings."""
+    as_stored = common_type(column.levels)
+    known = set(column.levels)
+    # Among mixed levels, the text "1" belongs to the level "1" before the level 1.
+    forms = {
+        level: [] if as_stored(level) != level and as_stored(level) in known else [as_stored(level)]
+        for level in column.levels
+    }
+    for spelling, level in column.spellings.items():
+        if as_stored is str and level in forms:
+            forms[level].append(spelling)
+    return forms
+
+
+def unused_name(wanted: str, is_taken: Callable[[str], bool]) -> str:
+    """`wanted`, or else `wanted_2`, `wanted_3` and so on."""
+    names = (f"{wanted}_{number}" if number > 1 else wanted for number in count(1))
+    return next(filterfalse(is_taken, names))
+
+
+def unused_prefix(wanted: str, names: Sequence[str]) -> str:
+    """`wanted`, behind enough underscores for none of `names` to start so, in any letter case."""
+    while any(name.lower().startswith(wanted) for name in names):
+        wanted = f"_{wanted}"
+    return wanted

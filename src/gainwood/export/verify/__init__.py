@@ -1,0 +1,138 @@
+"""Proof that an export predicts as its model does: run it, and compare row by row."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from gainwood.export.values import in_one_type, unused_prefix
+from gainwood.export.verify.engines import Engine, Results
+from gainwood.export.verify.rows import given_column, made_up, with_each_column_blank
+from gainwood.table.dataset import new_values, source_positions
+from gainwood.table.encode import conform
+from gainwood.table.source import Source
+from gainwood.text import counted, listed, plain
+from gainwood.tree.predict import Predictor
+from gainwood.tree.tree import Tree
+
+#: Blended probabilities are sums, which engines add up in their own order. All else must be equal.
+BLENDING_TOLERANCE = 1e-12
+#: How many differing rows of each kind are kept in full, and how many of those are printed.
+MOST_KEPT, MOST_PRINTED = 100, 5
+
+
+@dataclass(frozen=True)
+class Difference:
+    #: Counted from 1.
+    row: int
+    values: dict[str, Any]
+    output: str
+    model: Any
+    export: Any
+
+
+@dataclass(frozen=True)
+class Trial:
+    name: str
+    rows: int
+    differing: int = 0
+    differences: list[Difference] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    agrees: bool
+    engine: str
+    trials: list[Trial]
+    #: What the engine said, if the export did not run.
+    failure: str | None = None
+
+    def __str__(self) -> str:
+        if self.failure is not None:
+            return plain(f"The export does not run in {self.engine}: {self.failure}")
+        if self.agrees:
+            tried = [f"  {counted(each.rows, 'row')} {each.name}" for each in self.trials]
+            return "\n".join(map(plain, [f"In {self.engine}, the export agrees with the model on:", *tried]))
+        lines = [f"In {self.engine}, the export differs from the model."]
+        for trial in self.trials:
+            lines.append(f"It differs on {trial.differing:,} of {counted(trial.rows, 'row')} {trial.name}.")
+            for each in trial.differences[:MOST_PRINTED]:
+                lines.append(f"  row {each.row}, {each.output}: model {each.model!r}, export {each.export!r}")
+                lines.append(f"    {listed([_cell(*cell) for cell in each.values.items()], most=20)}")
+        return "\n".join(map(plain, lines))
+
+
+def _cell(name: str, value: Any) -> str:
+    return f"{name} is blank" if value is None else f"{name} = {repr(value) if type(value) is str else value}"
+
+
+def verify(tree: Tree, export: str | bytes, engine: Engine, source: Source) -> Verdict:
+    """Tries the rows of `source`, then rows made up to find what real ones seldom do."""
+    predictor, trials = Predictor(tree), []
+    numbering = unused_prefix("row_number", [column.name for column in tree.columns])
+    for name, frame, values, n_rows in _batches(tree, source):
+        if not n_rows:
+            trials.append(Trial(name, 0))
+            continue
+        numbered = pl.DataFrame([pl.Series(numbering, np.arange(n_rows)), *frame])
+        try:
+            results = engine.run(export, numbered)
+            if any(len(each) != n_rows for each in results.values()):
+                raise ValueError("it does not give one result per row")
+        except Exception as error:  # an export that someone has edited can fail in any way
+            return Verdict(False, engine.title, trials, " ".join(str(error).split())[:500] or repr(error))
+        trials.append(_compared(name, frame, _expected(predictor, values, n_rows), results, tree))
+    return Verdict(not any(each.differing for each in trials), engine.title, trials)
+
+
+def _batches(tree: Tree, source: Source) -> Iterator[tuple[str, pl.DataFrame, Mapping[int, np.ndarray], int]]:
+    values = new_values(source, tree.columns, tree.used)
+    places = zip(tree.used, source_positions(source, tree.columns, tree.used), strict=True)
+    given = pl.DataFrame(
+        [given_column(tree.columns[at], source.fetch(place), values[at]) for at, place in places]
+    )
+    yield f"of {source.origin.replace('The table', 'the table')}", given, values, source.height
+    if tree.used:
+        for name, frame in (
+            ("with a column made blank", with_each_column_blank(given)),
+            ("made up at the thresholds and levels of every split", made_up(tree)),
+        ):
+            columns = zip(tree.used, frame, strict=True)
+            yield name, frame, {at: conform(tree.columns[at], cells) for at, cells in columns}, frame.height
+
+
+def _expected(predictor: Predictor, values: Mapping[int, np.ndarray], n_rows: int) -> Results:
+    classes, predictions = predictor.tree.classes, predictor.predictions(values, n_rows).tolist()
+    expected: Results = {"prediction": predictions, "leaf": predictor.leaves(values, n_rows).tolist()}
+    if classes:
+        as_exported = dict(zip(classes, in_one_type(classes), strict=True))
+        expected["prediction"] = [as_exported[each] for each in predictions]
+        expected |= dict(enumerate(predictor.estimates(values, n_rows).T.tolist()))
+    return expected
+
+
+def _compared(name: str, frame: pl.DataFrame, expected: Results, results: Results, tree: Tree) -> Trial:
+    first_wrong: dict[int, str | int] = {}
+    for key, found in results.items():
+        tolerance = BLENDING_TOLERANCE if tree.blends and isinstance(key, int) else 0
+        for row in _unequal(expected.get(key, [None] * len(found)), found, tolerance):
+            first_wrong.setdefault(row, key)
+    differences = [
+        Difference(
+            row + 1,
+            frame.row(row, named=True) if frame.width else {},
+            key if isinstance(key, str) else f"probability of {tree.classes[key]}",
+            expected[key][row],
+            results[key][row],
+        )
+        for row, key in sorted(first_wrong.items())[:MOST_KEPT]
+    ]
+    return Trial(name, len(expected["leaf"]), len(first_wrong), differences)
+
+
+def _unequal(expected: Sequence[Any], found: Sequence[Any], tolerance: float) -> Iterator[int]:
+    for row, (wanted, got) in enumerate(zip(expected, found, strict=True)):
+        if wanted != got and not (tolerance and isinstance(got, float) and abs(got - wanted) <= tolerance):
+            yield row

@@ -1,0 +1,128 @@
+"""Running an export where it is meant to run."""
+
+import datetime as dt
+import sqlite3
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from gainwood.errors import InputError, import_extra
+from gainwood.export.sql import table_parts, wanted_classes
+from gainwood.export.sql.dialects import dialect_named
+from gainwood.tree.tree import Tree
+
+#: A value per row under "prediction", under "leaf", and under the position of a class for its probability.
+Results = dict[str | int, Sequence[Any]]
+
+
+@dataclass(frozen=True)
+class Engine:
+    title: str
+    #: Takes the export and some rows, whose first column numbers them.
+    run: Callable[[Any, pl.DataFrame], Results]
+
+
+def python_engine(tree: Tree) -> Engine:
+    def run(source: str, frame: pl.DataFrame) -> Results:
+        module: dict[str, Any] = {"__name__": "exported_tree"}
+        exec(compile(source, "the export", "exec"), module)
+        rows = frame.to_dicts()
+        results: Results = {"prediction": list(map(module["predict"], rows))}
+        if tree.classes:
+            results |= dict(enumerate(zip(*map(module["predict_proba"], rows), strict=True)))
+        return results | {"leaf": list(map(module["leaf"], rows))}
+
+    return Engine("Python", run)
+
+
+def onnx_engine(tree: Tree) -> Engine:
+    runtime = import_extra("onnxruntime", "onnx")
+
+    def run(content: bytes, frame: pl.DataFrame) -> Results:
+        options = runtime.SessionOptions()
+        options.log_severity_level = 4  # a failure is reported once, as the exception
+        session = runtime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+        inputs = {}
+        for each in session.get_inputs():
+            cells = frame.get_column(each.name, default=pl.Series([None] * frame.height))
+            if each.type == "tensor(string)":
+                cells = cells.cast(pl.String).fill_null("")
+            else:
+                cells = cells.to_physical().cast(pl.Float64)
+            inputs[each.name] = np.asarray(cells.to_numpy())[:, None]
+        prediction, *probabilities, leaf = session.run(None, inputs)
+        by_class = enumerate(probabilities[0].T.tolist() if tree.classes else [])
+        return {"prediction": prediction.tolist(), **dict(by_class), "leaf": leaf.tolist()}
+
+    return Engine("onnxruntime", run)
+
+
+def sql_engine(
+    tree: Tree,
+    dialect: str = "duckdb",
+    *,
+    output: str = "prediction",
+    probability_of: Any = None,
+    table: str | Sequence[str] | None = None,
+) -> Engine:
+    """For what `to_sql` gives with the same options. The database is in memory."""
+    engine, parts = dialect_named(dialect), table_parts(table)
+    if engine.name not in _DATABASES:
+        raise InputError(
+            f"SQL can be verified in DuckDB and SQLite, which need no server, but not in {engine.title}. "
+            "Export without verifying, or verify with the dialect duckdb or sqlite."
+        )
+    if engine.name == "duckdb":
+        import_extra("duckdb", "sql")
+    elif len(parts) > 2:
+        raise InputError("SQLite names a table as TABLE or SCHEMA.TABLE.")
+    keys: Sequence[str | int] = wanted_classes(tree, output, probability_of) or [output]
+
+    def run(sql: str, frame: pl.DataFrame) -> Results:
+        query = sql if parts else f"SELECT *,\n{sql}\nFROM verified"
+        rows = sorted(_DATABASES[engine.name](query, frame, parts or ["verified"]), key=lambda row: row[0])
+        return dict(zip(keys, zip(*(row[frame.width :] for row in rows), strict=True), strict=True))
+
+    return Engine(engine.title, run)
+
+
+def _quoted(*parts: str) -> str:
+    from sqlglot import exp
+
+    return ".".join(exp.to_identifier(part, quoted=True).sql() for part in parts)
+
+
+def _in_duckdb(query: str, frame: pl.DataFrame, table: Sequence[str]) -> list[tuple[Any, ...]]:
+    import duckdb
+
+    with closing(duckdb.connect(config={"autoinstall_known_extensions": False})) as connection:
+        if len(table) == 3 and table[0].lower() != "memory":
+            connection.execute(f"ATTACH ':memory:' AS {_quoted(table[0])}")
+        if len(table) > 1:
+            connection.execute(f"CREATE SCHEMA IF NOT EXISTS {_quoted(*table[:-1])}")
+        # As a bare Arrow stream, because DuckDB would ask for PyArrow to read a Polars frame.
+        stream = SimpleNamespace(__arrow_c_stream__=frame.__arrow_c_stream__)
+        connection.register("gainwood_rows", stream)
+        connection.execute(f"CREATE TABLE {_quoted(*table)} AS FROM gainwood_rows")
+        connection.execute("SET enable_external_access = false")
+        return connection.execute(query).fetchall()
+
+
+def _in_sqlite(query: str, frame: pl.DataFrame, table: Sequence[str]) -> list[tuple[Any, ...]]:
+    with closing(sqlite3.connect(":memory:")) as connection:
+        if len(table) > 1 and table[0].lower() not in ("main", "temp"):
+            connection.execute(f"ATTACH ':memory:' AS {_quoted(table[0])}")
+        connection.execute(f"CREATE TABLE {_quoted(*table)} ({', '.join(map(_quoted, frame.columns))})")
+        rows = (
+            [str(each) if isinstance(each, dt.date) else each for each in row] for row in frame.iter_rows()
+        )
+        connection.executemany(f"INSERT INTO {_quoted(*table)} VALUES ({', '.join('?' * frame.width)})", rows)
+        return connection.execute(query).fetchall()
+
+
+_DATABASES = {"duckdb": _in_duckdb, "sqlite": _in_sqlite}

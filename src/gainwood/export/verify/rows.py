@@ -1,0 +1,143 @@
+"""The rows that an export is tried on, as frames with one type per column."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from gainwood.export.ladder import levels_of, splits_of, wide_columns
+from gainwood.export.values import common_type, in_one_type, stored_forms, unused_name
+from gainwood.table.encode import UNSEEN, encode, is_blank
+from gainwood.table.schema import Column
+from gainwood.tree.split import Above, AtMost, Filled, Split
+from gainwood.tree.tree import Tree
+
+#: Past this many made-up rows, or cells with a column blanked, a large tree gets a sample at every split.
+ROW_BUDGET, CELL_BUDGET = 40_000, 1_000_000
+MOST_ROWS_TO_BLANK = 200
+
+_LEVEL_TYPES = {bool: pl.Boolean, int: pl.Int64, float: pl.Float64, str: pl.String}
+
+
+def given_column(column: Column, raw: Any, encoded: np.ndarray) -> pl.Series:
+    """The user's own values. `encoded` is what the model makes of `raw`."""
+    if not column.has_levels:
+        whole = encoded.dtype == np.int64 or column.kind in ("date", "datetime")
+        cells = pl.Series(column.name, encoded).scatter(np.flatnonzero(is_blank(encoded)), None)
+        return _dated(column, cells.cast(pl.Int64)) if whole else cells
+    held = common_type(column.levels)
+    found, codes = encode(column.name, raw)
+    if held is str and found.has_levels and common_type(found.levels) is str:
+        values: list[Any] = in_one_type(found.levels)
+    else:
+        values, codes = [*in_one_type(column.levels), *_unseen(column), None], encoded
+        codes = np.where(codes == UNSEEN, len(column.levels), codes)
+    positions = pl.Series(codes).fill_nan(None).cast(pl.Int64)
+    return pl.Series(column.name, [*values, None], _LEVEL_TYPES[held]).gather(positions)
+
+
+def with_each_column_blank(given: pl.DataFrame) -> pl.DataFrame:
+    """Some of the user's rows once per column, with that column blank; and a row of blanks alone."""
+    sample = given.head(min(MOST_ROWS_TO_BLANK, max(1, CELL_BUDGET // given.width**2)))
+    blanked = [sample.clone().replace_column(at, cells.clear(len(cells))) for at, cells in enumerate(sample)]
+    return pl.concat([*blanked, given.clear(1)])
+
+
+def made_up(tree: Tree) -> pl.DataFrame:
+    """A row that reaches each leaf; then per split, such rows with each value that it could get wrong."""
+    splits, wide = splits_of(tree), wide_columns(tree)
+    columns = [tree.columns[at] for at in tree.used]
+    forms = {column.name: stored_forms(column) for column in columns}
+    unseen = {column.name: _unseen(column) for column in columns if column.has_levels}
+    rows: list[dict[str, Any]] = []
+    first_row = {}
+    waiting: list[tuple[int, dict[str, Any]]] = [(0, {})]
+    while waiting:
+        number, row = waiting.pop()
+        first_row[number] = len(rows)
+        if number not in splits:
+            rows.append(row)
+            continue
+        split, children = splits[number]
+        name = split.column.name
+        for branch in reversed(range(len(children))):
+            waiting.append(
+                (children[branch], row | {name: _taking(split, branch, row.get(name), name in wide)})
+            )
+
+    n_leaves = tree.nodes.summed_upwards((tree.nodes.n_children == 0).astype(np.int64))
+    share = max(ROW_BUDGET // len(splits), 4)
+    bases = list(range(len(rows)))
+    changes: dict[str, tuple[list[int], list[Any]]] = {column.name: ([], []) for column in columns}
+    for number, (split, children) in splits.items():
+        name = split.column.name
+        if split.column.has_levels:
+            levels = (each for at in range(len(children)) for each in _spread(levels_of(split, [at]), share))
+            values = [None, *unseen[name], *(form for level in levels for form in forms[name][level])]
+        else:
+            values = [None, *_around(split, name in wide)]
+        below = range(first_row[number], first_row[number] + n_leaves[number])
+        for base in _spread(below, max(min(share // len(values), 50), 1)):
+            changes[name][0].extend(range(len(bases), len(bases) + len(values)))
+            changes[name][1].extend(values)
+            bases += [base] * len(values)
+
+    def cells(column: Column) -> pl.Series:
+        at_leaves, (places, values) = [row.get(column.name) for row in rows], changes[column.name]
+        if column.has_levels:
+            held = common_type(column.levels)
+            at_leaves, dtype = [held(each[0]) if each else None for each in at_leaves], _LEVEL_TYPES[held]
+        else:
+            dtype = pl.Int64 if _is_whole(column, column.name in wide) else pl.Float64
+        positions = np.array(bases)
+        positions[places] = len(rows) + np.arange(len(values))
+        return _dated(column, pl.Series(column.name, at_leaves + values, dtype).gather(positions))
+
+    return pl.DataFrame(list(map(cells, columns)))
+
+
+def _taking(split: Split, branch: int, value: Any, wide: bool) -> Any:
+    """A number that takes the branch, `value` if it does; or the levels that do, of those in `value`."""
+    if split.column.has_levels:
+        levels = levels_of(split, [branch])
+        return levels if value is None else tuple(filter(set(levels).__contains__, value))
+    if value is not None and split.branch(value) == branch:
+        return value
+    if not isinstance(split.conditions[branch], AtMost | Above | Filled):
+        return None
+    return _around(split, wide)[branch]
+
+
+def _around(split: Split, wide: bool) -> list[float]:
+    """The last value to take the first branch and the first to take the second, then other telling ones."""
+    first, whole = split.conditions[0], _is_whole(split.column, wide)
+    if not isinstance(first, AtMost):
+        return [0] if whole else [0.0, math.inf, -math.inf, math.nan]
+    if whole:
+        return [math.floor(first.threshold), math.floor(first.threshold) + 1]
+    below, above = (math.nextafter(first.threshold, end) for end in (-math.inf, math.inf))
+    return [first.threshold, above, below, math.nan]
+
+
+def _is_whole(column: Column, wide: bool) -> bool:
+    return wide or column.kind in ("date", "datetime")
+
+
+def _dated(column: Column, cells: pl.Series) -> pl.Series:
+    return cells.cast({"date": pl.Date(), "datetime": pl.Datetime("us")}.get(column.kind, cells.dtype))
+
+
+def _unseen(column: Column) -> list[Any]:
+    """Values that are not levels, among them some that a lax comparison would take for one."""
+    held, known = common_type(column.levels), {*in_one_type(column.levels), *column.spellings}
+    if held is str:
+        first = str(column.levels[0])
+        near = [each for each in (first.swapcase(), f"{first} ") if each not in known]
+        return [unused_name("unseen", known.__contains__), *near]
+    return [] if held is bool else [next(held(each) for each in range(len(known) + 1) if each not in known)]
+
+
+def _spread(items: Sequence[Any], most: int) -> Sequence[Any]:
+    return items[:: -(-len(items) // most) or 1]
