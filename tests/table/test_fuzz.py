@@ -104,7 +104,8 @@ def whole_file(rng):
     if kind == 1:
         return "\n".join(json.dumps(row, default=str) for row in pl.DataFrame(table).to_dicts()).encode()
     if kind == 2:
-        header = "@relation r\n@attribute amount real\n@attribute label {yes,'n\\'o'}\n@attribute day date yyyy-MM-dd\n"
+        header = "@relation r\n@attribute amount real\n@attribute label {yes,'n\\'o'}\n"
+        header += "@attribute day date yyyy-MM-dd\n"
         return f"{header}@data\n{rng.choice(['1.5,yes,2024-01-31', '{0 2,1 yes}'])}\n".encode()
     return saved_somehow(table, rng)
 

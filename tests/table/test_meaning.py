@@ -8,7 +8,7 @@ import pytest
 
 from gainwood.errors import InputError
 from gainwood.table.schema import Column, Reading
-from tests.table.saving import as_text, columns_of, read, read_new
+from tests.table.saving import as_text, as_workbook, columns_of, read, read_new
 
 MANY = [str(each) for each in range(100, 130)]
 DAY = dt.date(2024, 1, 31)
@@ -234,3 +234,21 @@ def test_only_the_models_columns_can_be_refused(tmp_path):
     assert read_new(tmp_path, content, Column("absent", "number")).frame.columns == ["x", "d"]
     with pytest.raises(InputError, match="line 3: 'many' in column 'x' is not a number"):
         read_new(tmp_path, content, Column("x", "number"))
+
+
+def test_notes_do_not_quote_a_column_of_names(tmp_path):
+    table = read(tmp_path, one_column([*(f"Person {each}" for each in range(200)), "PERSON 7"]))
+    assert "1 spelling in 'x'" in table.notes[1]
+    assert "person" not in " ".join(table.notes).lower()
+
+
+@pytest.mark.parametrize("name", ["*", "^a.*$", "text", "count", "written", "literal"])
+@pytest.mark.parametrize(
+    "cells", [["a", "A ", "a", "?"], ["1,5", "NA", "$2"], ["31/01/2024"], ["1", "", "007"]]
+)
+def test_a_columns_name_never_changes_its_meaning(tmp_path, name, cells):
+    rows = [[name, "a1"], *([cell, at] for at, cell in enumerate(cells)), ["", ""], ["Total", 9]]
+    expected = meaning(tmp_path, cells)
+    for content in (as_text(rows), as_text(rows, end="\r"), as_workbook(Data=rows)):
+        assert read(tmp_path, content).frame.get_column(name).to_list() == expected
+        assert read_new(tmp_path, content, Column(name, "category", ("a",))).frame.columns == [name, "a1"]

@@ -71,12 +71,13 @@ def predict(
     added = _results(loaded, values, frame.height, probabilities, leaf)
     result = pl.DataFrame([*kept, *_renamed(added, {cells.name for cells in kept})])
 
-    note(*file.notes, *_unseen_notes(loaded, values))
+    notes = [*file.notes, *_unseen_notes(loaded, values)]
     if output is None:
+        note(*notes)
         _print(result, json)
     else:
         write_table(result, output)
-        note(f"Wrote {counted(result.height, 'prediction')} to {output}.")
+        note(*notes, f"Wrote {counted(result.height, 'prediction')} to {output}.")
 
 
 def _check_output(output: str, json: bool, inputs: list[str]) -> None:

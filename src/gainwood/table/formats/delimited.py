@@ -1,7 +1,9 @@
 """Delimited text. Polars reads what keeps to RFC 4180, and the more forgiving `csv` module reads the rest."""
 
+import csv
 import io
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -14,7 +16,9 @@ from gainwood.table.formats.dialect import EXCEL_HINT, SEPARATORS, Dialect, find
 from gainwood.table.formats.grid import Grid, Request, check_size
 from gainwood.table.formats.layout import SAMPLE_ROWS, Layout, find_layout
 from gainwood.table.formats.tidy import column_names, tidy
-from gainwood.table.meaning.numbers import plain_type
+from gainwood.table.meaning.cells import unnamed
+from gainwood.table.meaning.numbers import plain_types
+from gainwood.table.schema import MAX_COLUMNS
 from gainwood.text import counted
 
 _HEAD_BYTES = 1 << 16
@@ -23,15 +27,33 @@ _LEAST_HEAD_LINES = 20
 _BATCH_CELLS = 500_000
 
 
+class _OpenQuote(InputError):
+    pass
+
+
 def read_delimited(content: Content, request: Request) -> Grid:
     head = _head(content, request)
     dialect = find_dialect(head, request)
+    try:
+        return _read(content, request, head, dialect)
+    except _OpenQuote:
+        # Many programs write tabs with no quoting at all, and then a quotation mark is only text.
+        unquoted = Dialect("\t", quote=None)
+        widths = {len(row) for row in unquoted.rows(head) if row}
+        if len(widths) > 1 or widths == {1} or head.startswith('"'):
+            raise
+        grid = _read(content, request, head, unquoted)
+        grid.form.append("quotation marks taken as text")
+        return grid
+
+
+def _read(content: Content, request: Request, head: str, dialect: Dialect) -> Grid:
     sample = list(dialect.rows(head))
+    check_size(request.name, max(map(len, sample), default=0))
     hinted = bool(EXCEL_HINT.match(head))
     layout = find_layout([[], *sample[1:]] if hinted else sample, request)
     layout = _with_row_names(layout, sample, dialect)
     width = max(map(len, [layout.header or (), *sample[layout.start :]]))
-    check_size(request.name, width)
     text = _Text(content, request, dialect, layout, column_names(layout.header, max(width, 1)))
 
     notes: list[str] = []
@@ -56,8 +78,9 @@ def _head(content: Content, request: Request) -> str:
         size *= 4
     lines = head.splitlines(keepends=True)
     for line in lines[:_LEAST_HEAD_LINES]:
-        if len(line) > _HEAD_BYTES and b'"' not in line:
-            check_size(request.name, max(line.count(mark.encode()) for mark in ",;\t|") + 1)
+        if len(line) > MAX_COLUMNS:  # before any parser makes an object of every cell
+            unquoted = b"".join(line.split(b'"', 4 * MAX_COLUMNS)[::2])
+            check_size(request.name, max(unquoted.count(mark.encode()) for mark in ",;\t|") + 1)
     if size < len(data):
         if len(lines) == 1:
             raise InputError(f"The first line of {request.name} is past the limit of {size >> 20} MB.")
@@ -88,35 +111,41 @@ class _Text:
         named = len(self.layout.header or self.names)
         if not self.dialect.is_standard or "\r" in head.replace("\r\n", "") or named < len(self.names):
             return None
+        if self.content.data[-4096:].rpartition(b"\n")[2].count(b'"') % 2:  # Polars can panic on this
+            return None
         above = self.dialect.reader(io.StringIO(head, newline=""))
         list(islice(above, self.layout.start))
-        as_text: dict[str, pl.DataType] = dict.fromkeys(self.names, pl.String())
-        schemas = [as_text] if self.request.for_model else [self._schema(sample), as_text]
-        for schema in schemas:
-            try:
-                body = pl.read_csv(
-                    self.content.source,
-                    has_header=False,
-                    separator=self.dialect.separator,
-                    skip_lines=above.line_num,
-                    schema=schema,
-                    glob=False,
-                )
-            except (pl.exceptions.PolarsError, OSError):
-                continue
-            return self._accounted_for(body, head, above.line_num)
-        return None
+        as_text: list[pl.DataType] = [pl.String()] * len(self.names)
+        types = as_text if self.request.for_model else self._types(sample)
+        with ThreadPoolExecutor(1) as beside:
+            codes = beside.submit(lambda: pl.Int64 in types and self._has_leading_zeros())
+            body = self._parsed(types, above.line_num)
+        if body is not None and codes.result():
+            body = self._parsed([pl.String() if each == pl.Int64 else each for each in types], above.line_num)
+        if body is None and types != as_text:
+            body = self._parsed(as_text, above.line_num)
+        return None if body is None else self._accounted_for(body, head, above.line_num)
 
-    def _schema(self, sample: list[list[str]]) -> dict[str, pl.DataType]:
+    def _parsed(self, types: list[pl.DataType], lines_above: int) -> pl.DataFrame | None:
+        try:
+            return pl.read_csv(
+                self.content.source,
+                has_header=False,
+                separator=self.dialect.separator,
+                skip_lines=lines_above,
+                schema=dict(zip(self.names, types, strict=True)),
+                glob=False,
+            )
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
+            return None
+
+    def _types(self, sample: list[list[str]]) -> list[pl.DataType]:
         rows = [row for row in sample if len(row) == len(self.names)]
-        schema: dict[str, pl.DataType] = dict.fromkeys(self.names, pl.String())
-        for name, cells in zip(self.names, zip(*rows, strict=True), strict=False):
-            if not self.request.wants_text(name):
-                schema[name] = plain_type([cell.lstrip() for cell in cells if cell])
-        as_text: list[type] = [pl.Float64] if self.request.reading.decimal == "," else []
-        if pl.Int64 in schema.values() and self._has_leading_zeros():
-            as_text.append(pl.Int64)
-        return {name: pl.String() if dtype in as_text else dtype for name, dtype in schema.items()}
+        columns = [
+            [] if self.request.wants_text(name) else [row[at].lstrip() for row in rows if row[at]]
+            for at, name in enumerate(self.names)
+        ]
+        return plain_types(columns, self.request.reading.decimal)
 
     def _has_leading_zeros(self) -> bool:
         """Whether any cell may be like `007`, which the parser would take for 7."""
@@ -142,38 +171,49 @@ class _Text:
         tail = self.content.data[-4096:]
         empty_at_end = max(tail[len(tail.rstrip(b"\r\n")) :].count(b"\n") - 1, 0)
         body = body.head(max(body.height - empty_at_end, 0))
+        if body.is_empty():
+            return None
         if not body.to_series(body.width - 1).has_nulls():
             return body
         separator = self.dialect.separator
         found = sum(int(np.count_nonzero(block == ord(separator))) for _, block in self.content.blocks())
         found -= "".join(head.split("\n")[:lines_above]).count(separator)
         if self.content.data.find(b'"') >= 0:
-            texts = (cells for cells in body if cells.dtype == pl.String)
+            texts = (unnamed(cells) for cells in body if cells.dtype == pl.String)
             found -= sum(int(cells.str.count_matches(separator, literal=True).sum()) for cells in texts)
         return body if body.width > 1 and found == body.height * (body.width - 1) else None
 
     def _records(self) -> Iterator[tuple[int, list[str]]]:
         """Each row below the header, with the line on which it starts. A line of no length is no row."""
-        ended = False
+        taken: list[str] = []
 
         def lines() -> Iterator[str]:
-            nonlocal ended
-            yield from io.TextIOWrapper(io.BytesIO(self.content.data), "utf-8-sig", newline="")
-            ended = True
+            for each in io.TextIOWrapper(io.BytesIO(self.content.data), "utf-8-sig", newline=""):
+                taken.append(each)
+                yield each
+            taken.append("")  # asked for only by a row whose quotes are still open
 
-        reader, line = self.dialect.reader(lines()), 1
+        line = 1
         try:
-            for number, row in enumerate(reader):
-                if ended:
-                    raise InputError(
-                        f"{self.request.name}, line {line:,}: a quotation mark opens a cell and is never "
-                        "closed. Close or remove it."
-                    )
+            for number, row in enumerate(self.dialect.reader(lines())):
+                if len(taken) > 1:
+                    self._check_quotes(taken, line)
                 if row and number >= self.layout.start:
                     yield line, row
-                line = reader.line_num + 1
+                line += len(taken)
+                taken.clear()
         except UnicodeError:
             raise wrong_encoding(self.request.name, self.request.reading.encoding) from None
+
+    def _check_quotes(self, lines: list[str], first: int) -> None:
+        """A stray quotation mark would swallow every row up to the next one."""
+        try:
+            list(self.dialect.reader(map(str.rstrip, lines), strict=True))
+        except csv.Error:
+            raise _OpenQuote(
+                f"{self.request.name}, line {first:,}: a quotation mark opens a cell and is never closed. "
+                "Close or remove it."
+            ) from None
 
     def position(self, row: int) -> str:
         return f"line {next(islice(self._records(), row, None), (row + 1,))[0]:,}"

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
+from typing import Any
 
 from gainwood.errors import InputError
 from gainwood.table.formats.grid import Request
@@ -23,7 +24,7 @@ EXCEL_HINT = re.compile(r'"?sep=([^\r\n"])"?[,;\t]*(?:\r\n|\r|\n)', re.IGNORECAS
 @dataclass(frozen=True)
 class Dialect:
     separator: str
-    quote: str = '"'
+    quote: str | None = '"'
     escape: str | None = None
     #: Spaces after a separator are padding: `a, "b"`, or columns lined up with spaces.
     padded: bool = False
@@ -32,7 +33,7 @@ class Dialect:
     def is_standard(self) -> bool:
         return self == Dialect(self.separator) and self.separator.isascii()
 
-    def reader(self, lines: Iterable[str]) -> "csv._reader":  # type: ignore[name-defined]
+    def reader(self, lines: Iterable[str], strict: bool = False) -> Any:
         csv.field_size_limit(2**31 - 1)
         return csv.reader(
             lines,
@@ -40,6 +41,8 @@ class Dialect:
             quotechar=self.quote,
             escapechar=self.escape,
             skipinitialspace=self.padded,
+            quoting=csv.QUOTE_MINIMAL if self.quote else csv.QUOTE_NONE,
+            strict=strict,
         )
 
     def rows(self, text: str) -> Iterator[list[str]]:
@@ -52,7 +55,7 @@ def find_dialect(head: str, request: Request) -> Dialect:
     given = request.reading.separator or (hint and hint[1])
     escape = "\\" if _ESCAPED_QUOTE.search(head) else None
     dialects = [
-        Dialect(mark, escape=escape, padded=mark == " " or f'{mark} "' in head)
+        Dialect(mark, escape=escape, padded=_is_padded(head, mark))
         for mark in ([_checked(given)] if given else [each for each in SEPARATORS if each in head])
     ]
     widths = {each: _widths(head, each) for each in dialects}
@@ -60,37 +63,46 @@ def find_dialect(head: str, request: Request) -> Dialect:
         dialects = _plausible(widths, _names_a_column(head, request))
     if not dialects:
         return _one_column(head)
-    if (
-        len(dialects) > 1 and '"' not in head
-    ):  # a comma that comes as regularly as a semicolon is a decimal mark
+    if len(dialects) > 1 and '"' not in head:
+        # A comma that comes as regularly as a semicolon or a tab is a decimal mark.
         dialects = [each for each in dialects if each.separator != ","]
     if len(dialects) == 1 and (len(set(widths[dialects[0]])) < 2 or "'" not in head):
         return dialects[0]
     return _sniffed(head, dialects)
 
 
+def _is_padded(head: str, separator: str) -> bool:
+    return separator == " " or bool(re.search(f'{re.escape(separator)} +"(?!")', head))
+
+
 def _plausible(widths: dict[Dialect, list[int]], starts_with_name: bool) -> list[Dialect]:
     """The dialects that give the most rows one and the same width."""
-    alike = {}
+    marks, spaces = [], []
     for dialect, found in widths.items():
-        split = [width for width in found if width > 1]
-        count = max(Counter(split).values(), default=0)
-        if (
-            dialect.separator == " "
-        ):  # spaces are everywhere in text, so they must part nearly every row alike
-            fits = (
-                count >= 0.9 * len(found) or (count == len(found) - 1 and found[0] > 1)
-            ) and not starts_with_name
-        else:
-            fits = 2 * len(split) > len(found) or len(split) > 1 == len(set(found[-len(split) :]))
-            fits &= not (starts_with_name and found[0] == 1 and max(found) == 2)
-        if fits and count:
-            alike[dialect] = count
-    marks = [each for each in alike if each.separator != " "]
-    # Spaces win only over decimal commas, which leave the header whole.
-    if any(widths[each][0] > 1 or len(set(widths.get(Dialect(" ", padded=True), ()))) != 1 for each in marks):
-        alike = {each: alike[each] for each in marks}
-    return [each for each, count in alike.items() if count == max(alike.values())]
+        if not _alike(found):
+            continue
+        if dialect.separator == " ":
+            # Spaces are everywhere in text, so they must part nearly every row alike.
+            spared = max(0.1 * len(found), found[0] > 1)
+            spaces += [dialect] if _alike(found) >= len(found) - spared and not starts_with_name else []
+        elif _parts_the_table(found) and not (starts_with_name and found[0] == 1 and max(found) == 2):
+            marks.append(dialect)
+    # They win only over decimal commas, which leave the header whole.
+    even_spaces = any(len(set(widths[each])) == 1 for each in spaces)
+    if not marks or (even_spaces and all(each.separator == "," and widths[each][0] == 1 for each in marks)):
+        return spaces
+    most = max(_alike(widths[each]) for each in marks)
+    return [each for each in marks if _alike(widths[each]) == most]
+
+
+def _alike(widths: list[int]) -> int:
+    return max(Counter(width for width in widths if width > 1).values(), default=0)
+
+
+def _parts_the_table(widths: list[int]) -> bool:
+    """Whether most rows are split, or else a few below many lines of titles."""
+    split = sum(width > 1 for width in widths)
+    return 2 * split > len(widths) or (split > 1 and len(set(widths[-split:])) == 1 < widths[-1])
 
 
 def _checked(separator: str) -> str:

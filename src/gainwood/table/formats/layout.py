@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from unicodedata import normalize
 
 from gainwood.table.formats.grid import Request
 from gainwood.table.meaning.cells import BLANK_WORDS
@@ -39,7 +40,7 @@ def is_word(cell: str) -> bool:
 
 
 def name_key(name: str) -> str:
-    return name.strip().casefold()
+    return normalize("NFC", name.strip()).casefold()
 
 
 def position_in(name: str) -> int:

@@ -11,6 +11,7 @@ import polars as pl
 
 from gainwood.atomic import PathLike, write_file
 from gainwood.errors import InputError
+from gainwood.table.meaning.cells import unnamed
 from gainwood.text import listed
 
 #: A spreadsheet runs a cell that starts with one of these, even in quotes.
@@ -32,9 +33,10 @@ def as_csv(frame: pl.DataFrame, separator: str = ",") -> bytes:
     return file.getvalue()
 
 
-def _inert(text: pl.Series) -> pl.Series:
+def _inert(cells: pl.Series) -> pl.Series:
+    text = unnamed(cells)
     runs = (text.str.contains(_FORMULA) & ~text.str.contains(_HARMLESS)).fill_null(False)
-    return ("'" + text).zip_with(runs, text).alias(text.name) if runs.any() else text
+    return ("'" + text).zip_with(runs, text).alias(cells.name) if runs.any() else cells
 
 
 def _flat(cells: pl.Series) -> pl.Series:
@@ -82,7 +84,7 @@ def _as_workbook(frame: pl.DataFrame) -> bytes:
         }
         sheet.freeze_panes(1, 0)
         for column, cells in enumerate(map(_flat, frame)):
-            if cells.dtype == pl.String and (cells.str.len_chars() > _CELL_CHARACTERS).any():
+            if cells.dtype == pl.String and (unnamed(cells).str.len_chars() > _CELL_CHARACTERS).any():
                 raise InputError(f"Column {cells.name!r} has text too long for a sheet. Write CSV instead.")
             sheet.write_string(0, column, cells.name, bold)
             sheet.set_column(

@@ -8,6 +8,7 @@ import polars as pl
 
 from gainwood.table.formats.grid import Grid, Request
 from gainwood.table.formats.layout import Layout, is_word
+from gainwood.table.meaning.cells import unnamed
 from gainwood.text import counted, listed
 
 _TOTAL = re.compile(
@@ -79,7 +80,7 @@ def _renumbered(position: Callable[[int], str], kept: pl.Series) -> Callable[[in
 def _is(cells: pl.Series, text: str) -> pl.Series:
     if cells.dtype != pl.String:
         return cells.is_null()
-    return (cells.str.strip_chars() == text).fill_null(not text)
+    return (unnamed(cells).str.strip_chars() == text).fill_null(not text)
 
 
 def _rows_like(body: pl.DataFrame, texts: Sequence[str]) -> pl.Series:
@@ -101,7 +102,7 @@ def _comments(body: pl.DataFrame) -> pl.Series:
     first, *rest = body.get_columns()
     if first.dtype != pl.String or not all(c.has_nulls() or c.dtype == pl.String for c in rest):
         return pl.Series(dtype=pl.get_index_type())
-    rows = first.str.starts_with("# ").arg_true()
+    rows = unnamed(first).str.starts_with("# ").arg_true()
     return rows.gather(_rows_like(pl.DataFrame(rest)[rows], [""] * len(rest))) if len(rows) else rows
 
 

@@ -18,7 +18,9 @@ from gainwood.text import listed
 
 MAX_UNPACKED_BYTES = 2_000_000_000
 
-_FILLED_CELL = re.compile(rb"""c\s(?:[^<>]{0,80}\s)?r=["']([A-Za-z]{1,7})([0-9]{1,10})["'][^<>/]{0,200}>""")
+_FILLED_CELL = re.compile(
+    rb"""[<:]c\s(?:[^<>]{0,80}\s)?r=["']([A-Za-z]{1,7})([0-9]{1,10})["'][^<>/]{0,200}>"""
+)
 _ARCHIVE_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
 _PIECE = 1 << 22
 

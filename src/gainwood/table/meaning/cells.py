@@ -12,9 +12,14 @@ BLANKS = ["", "?"]
 BLANK_WORDS = [
     *BLANKS,
     *("na", "n/a", "n.a.", "<na>", "nan", "nat", "null", "(null)", "none", "nil", "\\n"),
-    *(".", "..", "-", "--", "–", "—"),
+    *(".", "..", "-", "--", "–", "—", "0000-00-00", "0000-00-00 00:00:00"),
     *("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"),
 ]
+
+
+def unnamed(cells: pl.Series) -> pl.Series:
+    """Polars takes a name like `^a$` for a pattern, even in the methods of a Series."""
+    return cells.alias("text")
 
 
 def trimmed(cells: pl.Series) -> pl.Series:
@@ -27,11 +32,11 @@ class Values:
     """Columns repeat themselves, so each distinct value is looked at once."""
 
     def __init__(self, cells: pl.Series) -> None:
-        self.cells = cells
+        self.name, self.cells = cells.name, unnamed(cells)
 
     @cached_property
     def written(self) -> pl.Series:
-        return self.cells.unique().drop_nulls().rename("text")
+        return self.cells.unique().drop_nulls()
 
     @cached_property
     def text(self) -> pl.Series:
@@ -45,13 +50,22 @@ class Values:
     def spread(self, meanings: pl.Series) -> pl.Series:
         """The whole column, given one meaning for each distinct value."""
         if meanings.null_count() == len(meanings):
-            return pl.repeat(None, len(self.cells), dtype=meanings.dtype, eager=True).rename(self.cells.name)
+            return pl.repeat(None, len(self.cells), dtype=meanings.dtype, eager=True)
         return self.cells.replace_strict(self.written, meanings, default=None, return_dtype=meanings.dtype)
 
     def first(self, among: pl.Series) -> tuple[int, str]:
         """The first row that holds one of the marked values, and that value."""
         row = self.cells.is_in(self.written.filter(among).implode()).arg_true()[0]
         return row, self.cells[row].strip()
+
+
+def find_distinct(columns: list[Values]) -> None:
+    """Set `written` for many columns in one query, which uses every core."""
+    distinct = pl.DataFrame({str(at): each.cells for at, each in enumerate(columns)}).select(
+        pl.all().unique().drop_nulls().implode()
+    )
+    for values, found in zip(columns, distinct, strict=True):
+        values.written = found[0].rename("text")
 
 
 @dataclass(frozen=True)

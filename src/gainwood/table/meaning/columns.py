@@ -8,12 +8,15 @@ import polars as pl
 
 from gainwood.table.formats.grid import Grid
 from gainwood.table.meaning import dates, levels, numbers
-from gainwood.table.meaning.cells import Rivals, Values
+from gainwood.table.meaning.cells import Rivals, Values, find_distinct
 from gainwood.table.meaning.conventions import FEW_VALUES, Conventions, TextColumn, quoted
 from gainwood.table.schema import Column, Reading
-from gainwood.text import listed
+from gainwood.text import counted, listed
 
 _NOUNS = {"decimal": "number", "dayfirst": "date"}
+#: Notes are saved with the model, and a column with more levels than this may hold people's names.
+_MOST_NAMED_LEVELS = 100
+_OTHER_WAY = "is written another way than the rest of the column"
 _WAY_OUT = "Correct or empty the cell, or name the column in --categorical or --ignore"
 
 
@@ -33,6 +36,7 @@ class Interpreter:
         self.spellings: dict[str, dict[str, str]] = {}
 
     def by_contents(self, categorical: Collection[str], ignore: Collection[str]) -> pl.DataFrame:
+        find_distinct([each.values for each in self._text.values() if each.plain is None])
         typed = {}
         for name, column in self._text.items():
             if name not in ignore:
@@ -87,9 +91,7 @@ class Interpreter:
         noun, words, read = _NOUNS[rivals.option], strays.sum(), rivals.best.drop_nulls().n_unique()
         other_way = strays & rivals.differing
         if other_way.any() and (read > FEW_VALUES or noun == "date") and other_way.sum() == words:
-            raise self._conventions.refusal(
-                column, other_way, f"is written in another way than the other {noun}s there. {_WAY_OUT}"
-            )
+            raise self._conventions.refusal(column, other_way, f"{_OTHER_WAY}. {_WAY_OUT}")
         if read > FEW_VALUES and words <= max(2, read // 20):
             raise self._conventions.refusal(column, strays, f"is not a {noun}, as the rest are. {_WAY_OUT}")
         if read > words:
@@ -121,23 +123,26 @@ class Interpreter:
         cells, spellings = levels.joined(column.values, self._keep_case)
         if spellings:
             self.spellings[column.name] = spellings
-        if level := levels.with_full_stop(column.values):
+        if len(column.values.written) <= _MOST_NAMED_LEVELS and (
+            level := levels.with_full_stop(column.values)
+        ):
             self._notes.append(
-                f"{column.name!r} has both {quoted(level)} and {quoted(level[:-1])}; they count as two levels."
+                f"{column.name!r} has both {quoted(level)} and {quoted(level[:-1])}; they are two levels."
             )
         return cells
 
     def _joining_note(self) -> list[str]:
-        pairs = {
-            f"{quoted(other.strip())} as {quoted(level)} in {name!r}": None
-            for name, spellings in self.spellings.items()
-            for other, level in spellings.items()
-            if normalize("NFC", " ".join(other.split())) != normalize("NFC", " ".join(level.split()))
-        }
-        if not pairs:
+        told: list[str] = []
+        for name, spellings in self.spellings.items():
+            pairs = {(other.strip(), level) for other, level in spellings.items() if _differ(other, level)}
+            if len(self._text[name].values.written) <= _MOST_NAMED_LEVELS:
+                told += [f"{quoted(other)} as {quoted(level)} in {name!r}" for other, level in sorted(pairs)]
+            elif pairs:
+                told.append(f"{counted(len(pairs), 'spelling')} in {name!r}")
+        if not told:
             return []
         return [
-            f"Levels that differ only in letter case count as one: {listed(list(pairs), most=5)}. "
+            f"Levels that differ only in letter case count as one: {listed(told, most=5)}. "
             "To keep them apart, give --keep-case (in Python, keep_case=True)."
         ]
 
@@ -154,14 +159,15 @@ class Interpreter:
         rivals = dates.as_dates(column.values) if is_date else numbers.as_numbers(column.values)
         strays = column.strays(rivals.best)
         if strays.any() and not trained.has_levels:  # among levels, a word is only one more unseen level
-            noun = _NOUNS[rivals.option]
-            fault = "is written in another way than the other" if (strays & rivals.differing).any() else None
-            raise self._conventions.refusal(
-                column,
-                strays & rivals.differing if fault else strays,
-                f"{fault} {noun}s there. Correct the cell"
-                if fault
-                else f"is not a {noun}, but the model needs one. Correct or empty the cell",
-            )
+            noun, other_way = _NOUNS[rivals.option], strays & rivals.differing
+            if other_way.any():
+                raise self._conventions.refusal(column, other_way, f"{_OTHER_WAY}. Correct the cell")
+            fault = f"is not a {noun}, but the model needs one. Correct or empty the cell"
+            raise self._conventions.refusal(column, strays, fault)
         read = self._read(column, rivals)
         return read.cast(pl.Date if trained.kind == "date" else pl.Datetime("us")) if is_date else read
+
+
+def _differ(one: str, other: str) -> bool:
+    """Whether a reader can tell two spellings apart."""
+    return normalize("NFC", one).split() != normalize("NFC", other).split()

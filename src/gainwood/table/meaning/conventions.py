@@ -32,7 +32,7 @@ class TextColumn:
 
     @property
     def name(self) -> str:
-        return self.values.cells.name
+        return self.values.name
 
     @cached_property
     def plain(self) -> pl.Series | None:

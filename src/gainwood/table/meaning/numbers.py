@@ -1,6 +1,7 @@
 """Numbers as people write them: 1,234.5  1.234,5  $12  12 %  (12)  1e-9."""
 
 import re
+from itertools import chain, compress
 
 import polars as pl
 
@@ -24,13 +25,19 @@ def looks_like_number(cell: str) -> bool:
     return len(cell) < 100 and bool(_LOOSE_PATTERN.match(cell))
 
 
-def plain_type(sample: list[str]) -> pl.DataType:
-    """The type that a CSV parser can give a column which starts with these filled cells."""
-    if sample and all(map(_WHOLE_PATTERN.fullmatch, sample)):
-        return pl.Int64()
-    if all(map(_PLAIN_PATTERN.fullmatch, sample)) and any(map(_DECIMAL_POINT_PATTERN.search, sample)):
-        return pl.Float64()
-    return pl.String()
+def plain_types(samples: list[list[str]], decimal: str | None) -> list[pl.DataType]:
+    """The types that a CSV parser can give to columns which start with these filled cells."""
+    whole = [bool(cells) and all(map(_WHOLE_PATTERN.fullmatch, cells)) for cells in samples]
+    pointed = [
+        not is_whole and all(map(_PLAIN_PATTERN.fullmatch, cells)) and "." in "".join(cells)
+        for cells, is_whole in zip(samples, whole, strict=True)
+    ]
+    proven = any(map(_DECIMAL_POINT_PATTERN.search, chain.from_iterable(compress(samples, pointed))))
+    points = decimal == "." or (decimal is None and proven)
+    return [
+        pl.Int64() if is_whole else pl.Float64() if points and has_point else pl.String()
+        for is_whole, has_point in zip(whole, pointed, strict=True)
+    ]
 
 
 def plain_numbers(cells: pl.Series) -> pl.Series | None:
