@@ -14,7 +14,8 @@ from gainwood.tree.nodes import offsets
 
 #: Scores this close, as a share of the node's weight (or squared error), are tied.
 TIE_TOLERANCE = 1e-10
-CELLS_PER_CALL = 40_000
+CELLS_PER_CALL = 100_000
+DEALT_AT_ONCE = 128
 
 _NO_INDEX, _NO_TABLE = np.empty(0, np.int64), np.empty((0, 0))
 _NO_ROUTES = (np.empty((0, 0), np.int64), _NO_INDEX, *np.empty((3, 0), np.int32))
@@ -184,8 +185,8 @@ class Frontier:
         most_branches = int(np.diff(division.first_child).max()) + 8
 
         def divide(columns: range, thread: int) -> None:
-            cursors = np.empty((most_branches, 2), np.int64)
+            scratch = np.empty((most_branches, 2), np.int64), np.empty(DEALT_AT_ONCE, np.uint32)
             homes = (source, self._lists, self._home, self._spare[thread], parent_start)
-            divide_lists(*homes, division, wanted, self.nodes.start, cursors, columns.start, columns.stop)
+            divide_lists(*homes, division, wanted, self.nodes.start, *scratch, columns.start, columns.stop)
 
         return divide

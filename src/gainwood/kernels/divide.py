@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from numpy import int64, uint64
+from numpy import int64, uint32, uint64
 
 from gainwood.kernels.compile import kernel, part
 from gainwood.kernels.layout import (
@@ -86,9 +86,16 @@ def describe_classes(
         counts, sums = nodes.stats[node], nodes.sums[node]
         for each in range(len(counts)):
             counts[each] = 0.0
+        zeros = ones = 0.0  # two classes add up in registers, which is several times as fast
         for slot in range(uint64(nodes.start[node]), uint64(nodes.start[node + 1])):
             label = nodes.label[slot] = classes[nodes.row[slot]]
-            counts[uint64(label)] += nodes.weight[slot] if weighted else 1.0
+            weight = nodes.weight[slot] if weighted else 1.0
+            if len(counts) == 2:
+                zeros, ones = zeros + weight * (1 - label), ones + weight * label
+            else:
+                counts[uint64(label)] += weight
+        if len(counts) == 2:
+            counts[0], counts[1] = zeros, ones
         total, n_present, cost = 0.0, 0, 0.0
         for each in range(len(counts)):
             if counts[each] > 0:
@@ -141,6 +148,7 @@ def divide_lists(
     wanted: np.ndarray,
     child_start: np.ndarray,
     cursors: np.ndarray,
+    block: np.ndarray,
     start: int,
     stop: int,
 ) -> None:
@@ -160,7 +168,7 @@ def divide_lists(
                 for child in range(len(starts) - 1):
                     out[starts[child]] = CONSTANT
             elif len(starts) == 3 and not splits.n_shared[split]:
-                _deal_to_two(entries, splits.new_entry, shift, starts[0], starts[1], out)
+                _deal_to_two(entries, splits.new_entry, shift, starts[0], starts[1], block, out)
             else:
                 _deal_to_many(entries, splits, shift, splits.n_shared[split], starts, cursors, out)
         home[column], spare[0] = spare[0], home[column]
@@ -168,19 +176,39 @@ def divide_lists(
 
 @part
 def _deal_to_two(
-    entries: np.ndarray, new_entry: np.ndarray, shift: int, left: int, right: int, out: np.ndarray
+    entries: np.ndarray,
+    new_entry: np.ndarray,
+    shift: int,
+    left: int,
+    right: int,
+    block: np.ndarray,
+    out: np.ndarray,
 ) -> None:
-    """Arithmetic stands in for every branch, since the side of a row cannot be guessed."""
-    middle, left_is_due, right_is_due = right << FLAG_BITS, 0, 0
-    for at in range(len(entries)):
-        entry = int64(entries[at])
-        moved = int64(new_entry[uint64(shift + (entry >> FLAG_BITS))])
-        goes_left = (moved - middle) >> 63
-        left_is_due, right_is_due = left_is_due | entry, right_is_due | entry
-        due = (left_is_due & goes_left) | (right_is_due & ~goes_left)
-        out[uint64(right + ((left - right) & goes_left))] = moved | (entry & BLANK) | (due & NEW_VALUE)
-        left_is_due, right_is_due = left_is_due & ~goes_left, right_is_due & goes_left
-        left, right = left - goes_left, right + 1 + goes_left
+    """No branch depends on the side of a row, which cannot be guessed.
+
+    The new entries of a block are fetched in a loop of their own, so that many cache misses overlap. An entry
+    starts a new value on its side if that side's cursor has not moved since the value began.
+    """
+    middle, left_began, right_began = uint32(right << FLAG_BITS), left, right
+    for start in range(0, len(entries), len(block)):
+        size, all_new = min(len(block), len(entries) - start), uint32(NEW_VALUE)
+        for at in range(size):
+            entry = entries[uint64(start + at)]
+            block[at] = new_entry[uint64(shift + (entry >> FLAG_BITS))] | (entry & uint32(BLANK | NEW_VALUE))
+            all_new = uint32(all_new & entry)
+        n_plain = size - 1 if all_new else 0
+        for at in range(n_plain):
+            goes_left = block[at] < middle
+            out[uint64(left if goes_left else right)] = block[at]
+            left, right = left + goes_left, right + 1 - goes_left
+        for at in range(uint64(n_plain), uint64(size)):
+            moved = block[at]
+            goes_left = moved < middle
+            left_began = left if moved & NEW_VALUE else left_began
+            right_began = right if moved & NEW_VALUE else right_began
+            place = left if goes_left else right
+            out[uint64(place)] = moved | (place == (left_began if goes_left else right_began))
+            left, right = left + goes_left, right + 1 - goes_left
 
 
 @part

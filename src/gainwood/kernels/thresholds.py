@@ -13,6 +13,7 @@ from gainwood.kernels.score import Goal, class_cost, class_term, merit, residual
 
 #: The rows of the scratch array of sums.
 TOTAL, BLANKS, LEFT, RIGHT, LEFT_TERMS, RIGHT_TERMS, N_SUMS = range(7)
+BLOCK = 16
 
 
 @part
@@ -27,7 +28,8 @@ def scan_residuals(
     """For regression and two classes.
 
     The gain in squared error takes three products. It is half the Gini gain, and over p(1 − p) it is χ², which
-    the gain in nats never exceeds. So few cuts need their logarithms.
+    the gain in nats never exceeds. So few cuts need their logarithms, and the extremes of the running sum
+    rule out most blocks of cuts at once.
     """
     weights, residuals, total = nodes.weight, nodes.residual, goal.weight
     drift = goal.residual / total
@@ -39,24 +41,34 @@ def scan_residuals(
     limit = max(bar, 0.0) * scale
     weight, residual = sums[LEFT, 0], sums[LEFT, 1]
     best, best_cut, best_weight = -np.inf, 0, 0.0
-    for cut in range(1, last + 1):
-        slot = uint64(entries[uint64(cut - 1)] >> FLAG_BITS)
-        residual += residuals[slot]
-        weight += weights[slot] if goal.weighted else 1.0
-        excess = residual - drift * weight
-        if (
-            excess * excess >= limit * weight * (total - weight)
-            and is_cut(entries[uint64(cut)])
-            and cut >= first
-        ):
-            cost = residual_cost(goal, weight, residual)
-            cost += residual_cost(goal, total - weight, goal.residual - residual)
-            score = merit(goal, goal.cost - cost, weight, residual)
-            if score > bar:
-                best, best_cut, best_weight, bar = score, cut, weight, score + goal.margin
-                limit = max(bar, 0.0) * scale
-                if bar == np.inf:
-                    break
+    for start in range(0, last, BLOCK):
+        if start + BLOCK <= last and limit > 0:
+            after, heavier, lowest, highest = residual, weight, residual, residual
+            for at in range(BLOCK):
+                after += residuals[uint64(entries[uint64(start + at)] >> FLAG_BITS)]
+                lowest, highest = lowest if lowest < after else after, highest if highest > after else after
+            for at in range(BLOCK if goal.weighted else 0):
+                heavier += weights[uint64(entries[uint64(start + at)] >> FLAG_BITS)]
+            heavier += 0.0 if goal.weighted else BLOCK
+            reach = max(highest - drift * weight, drift * weight - lowest) + abs(drift) * (heavier - weight)
+            if reach * reach < limit * min(weight * (total - weight), heavier * (total - heavier)):
+                residual, weight = after, heavier
+                continue
+        for cut in range(start + 1, min(start + BLOCK, last) + 1):
+            slot = uint64(entries[uint64(cut - 1)] >> FLAG_BITS)
+            residual += residuals[slot]
+            weight += weights[slot] if goal.weighted else 1.0
+            excess = residual - drift * weight
+            promising = excess * excess >= limit * weight * (total - weight)
+            if promising & is_cut(entries[uint64(cut)]) and cut >= first:
+                cost = residual_cost(goal, weight, residual)
+                cost += residual_cost(goal, total - weight, goal.residual - residual)
+                score = merit(goal, goal.cost - cost, weight, residual)
+                if score > bar:
+                    best, best_cut, best_weight, bar = score, cut, weight, score + goal.margin
+                    limit = max(bar, 0.0) * scale
+        if bar == np.inf:
+            break
     return best, best_cut, best_weight
 
 
