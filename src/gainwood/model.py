@@ -8,19 +8,24 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gainwood import record as records
+from gainwood import steering
+from gainwood.assess.profile import profile_of
 from gainwood.assess.results import Finding, Validation
 from gainwood.atomic import PathLike
 from gainwood.errors import InputError
 from gainwood.job import started
-from gainwood.record import Record
+from gainwood.record import Edit, Record
+from gainwood.table.again import Roles
 from gainwood.table.dataset import new_values
 from gainwood.table.schema import Reading
-from gainwood.table.source import Source, open_for_model
+from gainwood.table.source import Source, library_of, open_for_model
 from gainwood.tree.tree import Tree
 
 if TYPE_CHECKING:
     import polars as pl
 
+    from gainwood.present.check import CheckReport
+    from gainwood.present.stability import StabilityReport
     from gainwood.tree.predict import Predictor, Values
 
 
@@ -36,11 +41,22 @@ def fit(table: Any, target: Any, **options: Any) -> "Model":
 
     docs/reference.md lists the options. A path also takes those of `read_table`.
     """
+    if _on_cluster(table) or options.get("cluster") is not None:
+        from gainwood.cluster import fit_on_cluster
+
+        return Model(fit_on_cluster(table, target, options))
     from gainwood.assess.procedure import fit_and_assess
 
+    options.pop("cluster", None)
     with started(table, target, options) as job:
         trainer = job.trainer()
         assessed = fit_and_assess(trainer, job.options, job.reading)
+        profile = profile_of(trainer, assessed.fitted.tree)
+        runners = {}
+        if job.options.validate:
+            from gainwood.present.working_runners import runners_up
+
+            runners = runners_up(trainer, assessed.fitted.tree, assessed.dropped)
     if assessed.warning:
         warnings.warn(assessed.warning, stacklevel=2)
     return Model(
@@ -50,11 +66,14 @@ def fit(table: Any, target: Any, **options: Any) -> "Model":
             tuning=assessed.fitted.tuning,
             reading=job.data.reading,
             weight=job.options.weight if isinstance(job.options.weight, str) else None,
+            group=job.options.group,
+            ignored=tuple(job.options.ignore),
             notes=(*job.data.notes, *assessed.notes),
             validation=assessed.validation,
             findings=assessed.findings,
             dropped=assessed.dropped,
-            profile=assessed.profile,
+            profile=profile,
+            runners_up=runners,
         ),
         job.options.threads,
     )
@@ -63,6 +82,12 @@ def fit(table: Any, target: Any, **options: Any) -> "Model":
 def load(path: PathLike) -> "Model":
     """Open a model that `Model.save` wrote."""
     return Model(records.load(path))
+
+
+def _on_cluster(table: Any) -> bool:
+    return (
+        type(table) is not np.ndarray and library_of(table) == "dask"
+    )  # one row of an array must stay quick
 
 
 class Model:
@@ -95,18 +120,28 @@ class Model:
     def notes(self) -> list[str]:
         return list(self.record.notes)
 
+    @property
+    def edits(self) -> list[Edit]:
+        return list(self.record.edits)
+
     def predict(self, table: Any, **reading: Any) -> np.ndarray:
-        """A label or a number per row. Columns are matched by name, and only those that the tree uses are needed."""
+        """A label or a number per row. Columns are matched by name; only those in the tree are needed."""
+        if _on_cluster(table):
+            return self._lazily("predict", table)
         return self.predictor.predictions(*self._values(table, reading))
 
     def predict_proba(self, table: Any, **reading: Any) -> np.ndarray:
         """A probability per row and class."""
         if not self.tree.classes:
             raise InputError("A regression tree has no class probabilities. Use predict.")
+        if _on_cluster(table):
+            return self._lazily("predict_proba", table)
         return self.predictor.estimates(*self._values(table, reading))
 
     def apply(self, table: Any, **reading: Any) -> np.ndarray:
-        """The number of the leaf that each row reaches. Under c45, a blank follows the largest branch here."""
+        """The number of each row's leaf. Under c45, a blank follows the largest branch here."""
+        if _on_cluster(table):
+            return self._lazily("apply", table)
         return self.predictor.leaves(*self._values(table, reading))
 
     def importance(self) -> dict[str, float]:
@@ -126,6 +161,11 @@ class Model:
         from gainwood.tree.predict import Predictor
 
         return Predictor(self.tree, self._threads)
+
+    def _lazily(self, method: str, table: Any) -> Any:
+        from gainwood.cluster import lazily
+
+        return lazily(method, self.record, table)
 
     def _values(self, table: Any, reading: Mapping[str, Any]) -> "tuple[Values, int]":
         if type(table) is np.ndarray and table.dtype.char in "fd" and table.shape[1:] == self._matrix_shape:
@@ -201,7 +241,44 @@ class Model:
 
         return to_dot(self.tree)
 
-    def check(self, table: Any, **reading: Any) -> Any:
-        from gainwood.present.check import check_report
+    def split(
+        self,
+        node: int,
+        data: Any,
+        column: str,
+        at: Any = None,
+        *,
+        target: Any = None,
+        weight: Any = None,
+        **reading: Any,
+    ) -> "Model":
+        """A new model that splits `node` by `column`, and regrows below. `data` is the training table.
 
-        return check_report(self.record, self.open(table, with_target=True, **reading))
+        `at` is a threshold, or the levels of one side; the best by default. `target` and `weight` are
+        needed only if the fit was given them beside the table.
+        """
+        place = self.tree.node(node)
+        with steering.retrained(self.record, data, Roles(target, weight), reading, self._threads) as trainer:
+            return Model(steering.split(self.record, trainer, place, column, at), self._threads)
+
+    def prune(self, node: int) -> "Model":
+        """A new model in which `node` is a leaf."""
+        return Model(steering.prune(self.record, self.tree.node(node)), self._threads)
+
+    def stability(
+        self,
+        data: Any,
+        target: Any = None,
+        *,
+        refits: int = 100,
+        seed: int | None = None,
+        weight: Any = None,
+        **reading: Any,
+    ) -> "StabilityReport":
+        """How the top splits and the predictions vary over bootstrap refits. `data` is the training table."""
+        with steering.retrained(self.record, data, Roles(target, weight), reading, self._threads) as trainer:
+            return steering.stability(self.record, trainer, refits, seed)
+
+    def check(self, table: Any, target: Any = None, *, weight: Any = None, **reading: Any) -> "CheckReport":
+        """How new rows differ from the training rows and, given their target, how the tree does on them."""
+        return steering.check(self.record, table, Roles(target, weight), reading, self._threads)

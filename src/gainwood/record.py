@@ -8,7 +8,8 @@ from typing import Annotated, Any, Literal
 import msgspec
 import numpy as np
 
-from gainwood.assess.results import Finding, Profile, Validation
+from gainwood.assess.profile import Profile
+from gainwood.assess.results import Finding, Validation
 from gainwood.atomic import PathLike, write_file
 from gainwood.errors import InputError
 from gainwood.grow.methods import METHODS, Recipe, Tuning
@@ -35,9 +36,18 @@ class RunnerUp:
 @dataclass(frozen=True)
 class Edit:
     action: Literal["split", "prune"]
+    #: Its number at the time; edits renumber the nodes after their own.
     node: Annotated[int, msgspec.Meta(ge=0)]
     #: What was done, and what it cost in training gain.
     message: str
+    #: The column of a forced split.
+    column: str | None = None
+    #: The training gain of the whole tree: the root's impurity less that of the leaves, weighted.
+    gain_before: float = 0.0
+    gain_after: float = 0.0
+
+    def __str__(self) -> str:
+        return self.message
 
 
 @dataclass(frozen=True)
@@ -47,8 +57,10 @@ class Record:
     tuning: Tuning = field(default_factory=Tuning)
     #: The conventions of the training file, if there was one.
     reading: Reading | None = None
-    #: The column that held the row weights.
+    #: The columns that held the row weights and the groups, and those that the user left out.
     weight: str | None = None
+    group: str | None = None
+    ignored: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     validation: Validation | None = None
     findings: tuple[Finding, ...] = ()
@@ -114,6 +126,21 @@ def _checked(record: Record) -> Record:
             raise ValueError("a table per class does not fit its classes")
     if not all(0 <= node < tree.n_nodes for node in record.runners_up):
         raise ValueError("it describes a node that it does not have")
-    if not 0 <= record.tuning.shrinkage < math.inf:
-        raise ValueError("its shrinkage is negative")
+    if not all(0 <= each < math.inf for each in (record.tuning.shrinkage, record.tuning.strength)):
+        raise ValueError("its shrinkage or its pruning strength is negative")
+    _check_limits(record)
+    if record.profile:
+        record.profile.verify(tree)
     return record
+
+
+def _check_limits(record: Record) -> None:
+    """An edit grows by the recipe again, so the kernels must be able to follow it."""
+    tree, recipe = record.tree, record.recipe
+    sound = recipe.criterion == tree.criterion and recipe.rules.c45 == tree.blends
+    sound &= (recipe.max_depth or 0) >= 0 and (recipe.max_leaves is None or recipe.max_leaves >= 1)
+    sound &= 0 < recipe.confidence <= 0.5 and recipe.seed >= 0
+    if recipe.increasing or recipe.decreasing:
+        sound &= len(tree.classes) <= 2 and not recipe.rules.multiway and tree.nodes.n_children.max() <= 2
+    if not sound:
+        raise ValueError("its settings do not fit its tree")

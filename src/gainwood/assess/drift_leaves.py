@@ -1,0 +1,162 @@
+"""How the rows spread over a tree's leaves, and what happens to them there, in training and now."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from gainwood.assess.drift_evidence import bar, means_differ, shares_differ
+from gainwood.assess.drift_results import Change, LeafShift
+from gainwood.assess.profile import tallied_rows
+from gainwood.table.encode import UNSEEN
+from gainwood.tree.tree import Tree
+
+#: Rows that go another way matter from this share of all; from the second, if a branch doubles or halves.
+LEAST_MOVED, LEAST_MOVED_IF_DOUBLED = 0.05, 0.02
+#: An outcome matters from this change in a class's share, or in the mean as a share of the target's spread,
+LEAST_CLASS_CHANGE, LEAST_MEAN_CHANGE = 0.1, 0.25
+#: in a leaf with this share of the new rows, and this many.
+SMALLEST_LEAF, FEWEST_ROWS = 0.01, 5
+#: A leaf's training figures flatter it, as each split on the way was picked to make them extreme.
+EVIDENCE_PER_SPLIT = 3.0
+
+
+class Sample(NamedTuple):
+    #: `profile.tally` of the rows that have a target.
+    tallies: np.ndarray
+    clustering: float
+
+
+def compare_leaves(
+    tree: Tree,
+    before: Sample,
+    after: Sample,
+    leaves: np.ndarray,
+    values: Mapping[int, np.ndarray],
+    explained: Collection[str | None],
+) -> tuple[tuple[LeafShift, ...], list[Change]]:
+    """`leaves` and `values` are of the new rows. A split on an `explained` column is not reported again."""
+    nodes = tree.nodes
+    leaf = nodes.n_children == 0
+    rows, new_rows = tallied_rows(tree, before.tallies), _reaching(tree, leaves)
+    share, new_share = rows / rows[0], new_rows / new_rows[0]
+    routes = _Routes(tree, rows, _by_their_values(tree, leaves, values), before.clustering, after.clustering)
+    turned, share_moved = routes.turned_branches(), routes.moved_leaves()
+    of, outcome, new_outcome, outcome_moved = _outcomes(tree, before, after)
+
+    shifts = {}
+    for at in leaf.nonzero()[0].tolist():
+        shift = LeafShift(at, int(new_rows[at]), share.item(at), new_share.item(at), bool(share_moved[at]))
+        shifts[at] = replace(
+            shift,
+            of=tree.classes[of[at]] if tree.classes else None,
+            outcome_before=None if np.isnan(outcome[at]) else outcome.item(at),
+            outcome_after=None if np.isnan(new_outcome[at]) else new_outcome.item(at),
+            outcome_moved=bool(outcome_moved[at]),
+        )
+    changes = [
+        Change("outcome", outcome.item(at), new_outcome.item(at), node=at)
+        for at in sorted(outcome_moved.nonzero()[0].tolist(), key=lambda at: -new_rows[at])
+    ]
+    under_turn = np.zeros(len(nodes), bool)
+    for at in turned:
+        split = nodes.parent.item(at)
+        under_turn[split] = True
+        if (column := tree.node(split).column) not in explained:
+            taken = float(rows[at] / rows[split]), float(new_rows[at] / new_rows[split])
+            changes.append(Change("split", *taken, column, at))
+    for children in nodes.generations[1:]:
+        under_turn[children] |= under_turn[nodes.parent[children]]
+    changes += [
+        Change("share", share.item(at), new_share.item(at), node=at)
+        for at in (share_moved & ~under_turn).nonzero()[0].tolist()
+    ]
+    return tuple(shifts.values()), changes
+
+
+def _reaching(tree: Tree, leaves: np.ndarray) -> np.ndarray:
+    return tree.nodes.summed_upwards(np.bincount(leaves, minlength=tree.n_nodes) * 1.0)
+
+
+def _by_their_values(tree: Tree, leaves: np.ndarray, values: Mapping[int, np.ndarray]) -> np.ndarray:
+    """The rows of each node, less those sent there for an unseen level, which no training row could have."""
+    nodes, rows = tree.nodes, _reaching(tree, leaves)
+    for at in tree.used:
+        if tree.columns[at].has_levels and (unseen := values[at] == UNSEEN).any():
+            splits = (nodes.column == at).nonzero()[0]
+            rows[nodes.first_child[splits] + nodes.blank[splits]] -= _reaching(tree, leaves[unseen])[splits]
+    return rows
+
+
+class _Routes:
+    def __init__(
+        self, tree: Tree, rows: np.ndarray, new_rows: np.ndarray, clustering: float, new_clustering: float
+    ) -> None:
+        self._nodes = nodes = tree.nodes
+        self._parent = parent = np.maximum(nodes.parent, 0)
+        self._rows, self._new_rows = rows / clustering, new_rows / new_clustering
+        self._siblings = np.bincount(parent[1:], self._new_rows[1:], len(nodes))[parent]
+        # Per node: the share of its parent's rows that it takes, and then its share of all.
+        self._taken = rows / np.maximum(rows[parent], 1e-300)
+        self._new_taken = np.where(
+            self._siblings > 0, self._new_rows / np.maximum(self._siblings, 1e-300), self._taken
+        )
+        self._new_taken[0] = 1
+        self._new_share = self._new_taken.copy()
+        for children in nodes.generations[1:]:
+            self._new_share[children] *= self._new_share[parent[children]]
+
+    def turned_branches(self) -> list[int]:
+        """For each split that now parts its rows differently, the branch that changed most."""
+        parent, reach = self._parent, self._new_share[self._parent]
+        evidence = shares_differ(self._rows, self._rows[parent], self._new_rows, self._siblings)
+        # Only a split with enough rows could matter, so the many below them need no share of the risk.
+        tested = reach >= LEAST_MOVED_IF_DOUBLED
+        n_tests = np.count_nonzero(tested[1:] & (self._nodes.n_children[parent[1:]] > 2))
+        n_tests += np.count_nonzero(tested[1:] & (self._nodes.n_children[parent[1:]] == 2)) // 2
+        turned = (evidence > bar(int(n_tests))) & _large(self._taken * reach, self._new_taken * reach)
+        growth = self._new_taken - self._taken
+        ranked = sorted(turned[1:].nonzero()[0] + 1, key=lambda at: (round(abs(growth[at]), 9), growth[at]))
+        return sorted({parent[at]: int(at) for at in ranked}.values())
+
+    def moved_leaves(self) -> np.ndarray:
+        rows, total, new_total = self._rows, self._rows[0], self._new_rows[0]
+        leaf = self._nodes.n_children == 0
+        evidence = shares_differ(rows, total, self._new_share * new_total, new_total)
+        return leaf & (evidence > bar(int(leaf.sum()))) & _large(rows / total, self._new_share)
+
+
+def _large(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    doubled = np.maximum(before, after) >= 2 * np.minimum(before, after)
+    return np.abs(after - before) >= np.where(doubled, LEAST_MOVED_IF_DOUBLED, LEAST_MOVED)
+
+
+def _outcomes(tree: Tree, before: Sample, after: Sample) -> tuple[np.ndarray, ...]:
+    """Per node: the class compared, its share or the mean in each sample (or NaN), and whether it moved."""
+    nodes, every = tree.nodes, np.arange(tree.n_nodes)
+    rows, new_rows = (tallied_rows(tree, each.tallies) for each in (before, after))
+    tested = (
+        (nodes.n_children == 0) & (rows > 0) & (new_rows >= max(FEWEST_ROWS, SMALLEST_LEAF * new_rows[0]))
+    )
+    with np.errstate(invalid="ignore"):
+        if tree.classes:
+            outcome, new_outcome = before.tallies / rows[:, None], after.tallies / new_rows[:, None]
+            counts, new_counts = (each.tallies / each.clustering for each in (before, after))
+            evidence = shares_differ(
+                counts, counts.sum(axis=1)[:, None], new_counts, new_counts.sum(axis=1)[:, None]
+            )
+        else:
+            outcome, new_outcome = (
+                np.where(each.tallies[:, :1] > 0, each.tallies[:, 1:2], np.nan) for each in (before, after)
+            )
+            evidence = means_differ(*(each.tallies / [each.clustering, 1, 1] for each in (before, after)))[
+                :, None
+            ]
+    least = LEAST_CLASS_CHANGE if tree.classes else LEAST_MEAN_CHANGE * tree.root.spread
+    needed = bar(int(tested.sum()) * (len(tree.classes) if len(tree.classes) > 2 else 1))
+    needed += EVIDENCE_PER_SPLIT * nodes.depth[:, None]
+    moved = tested[:, None] & (evidence > needed) & (np.abs(new_outcome - outcome) > least)
+    of = tree.labels if tree.classes else np.zeros(len(every), np.intp)
+    of = np.where(moved[every, of] | ~moved.any(axis=1), of, moved.argmax(axis=1))
+    return of, outcome[every, of], new_outcome[every, of], moved.any(axis=1)

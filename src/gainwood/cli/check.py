@@ -1,0 +1,40 @@
+"""`gainwood check`."""
+
+from typing import Annotated, Any
+
+import typer
+from typer import Option
+
+from gainwood.cli.common import READING, AsJson, DataPath, ModelPath, as_json, emit, note, takes
+from gainwood.errors import InputError
+
+
+@takes(READING)
+def check(
+    model: ModelPath,
+    data: DataPath,
+    target: Annotated[
+        str | None,
+        Option("--target", "-t", metavar="COLUMN", help="The target, if it has another name here."),
+    ] = None,
+    report: Annotated[str | None, Option(metavar="FILE", help="Write a report, as one HTML page.")] = None,
+    json: AsJson = False,
+    **reading: Any,
+) -> None:
+    """Compare new rows with the training rows, and exit with 1 on a change that matters."""
+    from gainwood.model import load
+    from gainwood.steering import open_to_check
+    from gainwood.table.again import Roles
+
+    if report in ("", "-"):
+        raise InputError("--report needs the name of a file.")
+    loaded = load(model)
+    source = open_to_check(loaded.record, data, Roles(target), reading)
+    note(*source.notes)
+    found = loaded.check(source, target)
+    if report:
+        emit(found.to_html(), report, [model, data])
+        note(f"Wrote the report to {report}.")
+    emit(as_json(found) if json else found)
+    if not found.ok:
+        raise typer.Exit(1)

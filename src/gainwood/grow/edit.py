@@ -1,0 +1,148 @@
+"""Editing a fitted tree by hand: a forced split with what grows under it, or a node made a leaf."""
+
+import copy
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gainwood.grow.forcing import Place, best_column, forced_split, recounted
+from gainwood.grow.frontier import Frontier
+from gainwood.grow.methods import Tuning
+from gainwood.grow.monotone import within_bounds
+from gainwood.grow.pruning import shrunk_values
+from gainwood.grow.replay import replay
+from gainwood.grow.sizing import BestSubtrees
+from gainwood.grow.trainer import Trainer
+from gainwood.text import amount, counted
+from gainwood.tree.nodes import Nodes
+from gainwood.tree.tree import Tree
+
+
+class Regrown(NamedTuple):
+    tree: Tree
+    #: At its root, the split that the forced one replaced: the node's own or, at a leaf, the method's.
+    rival: Tree | None
+
+
+def mismatch(trainer: Trainer, tree: Tree) -> str | None:
+    """What shows that the trainer's rows are not those that `tree` was grown on, if anything does."""
+    data, own = trainer.data, tree.nodes
+    if data.n_rows != tree.root.rows:
+        return f"it has {counted(data.n_rows, 'row')} to learn from, and training had {tree.root.rows:,}"
+    found = recounted(trainer, tree, data.weights)
+    if not np.isclose(found.weight[0], own.weight[0], 1e-9, 0):
+        return (
+            f"its rows weigh {amount(found.weight[0])} in all, and those of training weighed "
+            f"{amount(own.weight[0])} (weights that were no column must be passed again, as weight=)"
+        )
+    spread = 0.0 if tree.classes else tree.root.spread
+    slack = 1e-7 * own.weight[:, None] if tree.classes else 1e-7 * np.array([spread, spread**2])
+    same = np.isclose(found.weight, own.weight, 1e-7, 0)
+    same &= (np.abs(found.stats - own.stats) <= slack + 1e-12 * np.abs(own.stats)).all(axis=1)
+    if same.all():
+        return None
+    node = int(same.argmin())
+    if found.rows[node] != own.rows[node]:
+        return f"{counted(found.rows[node], 'row')} of it reach node {node}, against {own.rows[node]:,}"
+    return f"the values of {tree.target.name} in node {node} differ"
+
+
+def split(
+    trainer: Trainer, tree: Tree, tuning: Tuning, node: int, position: int, at: Any, without: Collection[str]
+) -> Regrown:
+    """Force a split, and grow each branch as the fit would have. The forced split itself is never pruned."""
+    place = next(_places(trainer, tree, trainer.data.weights, [node]))
+    stump = forced_split(trainer, place, position, at)
+    branches = range(1, len(stump))
+    depth_left, leaves_left = _room(trainer, tree, node, len(branches))
+    grower = copy.copy(trainer)
+    grower.recipe = replace(trainer.recipe, max_depth=depth_left, max_leaves=leaves_left)
+    costs = trainer.tree_of(stump).impurity * stump.weight
+    grafts = {}
+    impure = [branch for branch in branches if costs[branch] > 0 and depth_left != 0 and leaves_left != 1]
+    for branch in _places(trainer, trainer.tree_of(stump), place.weights, impure):
+        # The strength is a share of the root's cost, so a smaller root needs a larger share.
+        strength = tuning.strength * tree.root.impurity * tree.root.weight / costs[branch.node]
+        scaled = replace(tuning, strength=strength)
+        grafts[branch.node] = grower.fit(_shares(trainer, branch), without=without, tuning=scaled).tree.nodes
+    below = _grafted(stump, grafts)[0]
+    if leaves_left:
+        below = _sized(trainer.tree_of(below), leaves_left + len(branches) - 1)
+    nodes, former = _grafted(tree.nodes, {node: below})
+    former[node] = node
+    nodes = _estimated(trainer, nodes, tuning, former < 0, tree.nodes.value[former])
+    if trainer.engine.rules.direction.any():
+        nodes = nodes.pruned(~(_flat(nodes) & (former < 0)))
+    return Regrown(trainer.tree_of(nodes), _rival(trainer, tree, place, without))
+
+
+def _places(trainer: Trainer, tree: Tree, weights: np.ndarray | None, wanted: list[int]) -> Iterator[Place]:
+    for numbers, frontier in replay(Frontier.whole_table(trainer.engine, weights), tree):
+        for node in (each for each in wanted if numbers.start <= each < numbers.stop):
+            at, slots = node - numbers.start, frontier.nodes
+            own, reached = slice(slots.start[at], slots.start[at + 1]), np.zeros(trainer.data.n_rows)
+            reached[slots.row[own]] = slots.weight[own] if len(slots.weight) else 1
+            yield Place(node, reached, frontier.bounds[at : at + 1])
+
+
+def _shares(trainer: Trainer, place: Place) -> np.ndarray:
+    """What `Trainer.fit` takes: a mask or, where C4.5 has shared rows out, the share of each."""
+    shares = place.weights if trainer.data.weights is None else place.weights / trainer.data.weights
+    return shares > 0 if np.isin(shares, (0, 1)).all() else shares
+
+
+def _room(trainer: Trainer, tree: Tree, node: int, n_branches: int) -> tuple[int | None, int | None]:
+    """The depth and the leaves that the fit's limits leave to any one branch."""
+    recipe, nodes = trainer.recipe, tree.nodes
+    elsewhere = tree.n_leaves - int(nodes.summed_upwards((nodes.n_children == 0) * 1)[node])
+    return (
+        None if recipe.max_depth is None else max(recipe.max_depth - nodes.depth.item(node) - 1, 0),
+        recipe.max_leaves and max(recipe.max_leaves - elsewhere - n_branches + 1, 1),
+    )
+
+
+def _sized(tree: Tree, most: int) -> Nodes:
+    cost = tree.impurity * tree.nodes.weight
+    cost[0] = 2 * cost[0] + 1  # so that the root keeps its split
+    return tree.nodes.trimmed(BestSubtrees(tree.nodes, cost, most).splits(most))
+
+
+def _grafted(nodes: Nodes, grafts: dict[int, Nodes]) -> tuple[Nodes, np.ndarray]:
+    """Each graft in the place of a node. Also gives each node's former number, or -1 in a graft."""
+    parts = [nodes, *grafts.values()]
+    starts = np.cumsum([0, *map(len, parts)])
+    first_child = np.concatenate(
+        [part.first_child + start for part, start in zip(parts, starts, strict=False)]
+    )
+    joined, stand_in = Nodes.joined(parts), np.arange(starts[-1])
+    stand_in[list(grafts)] = starts[1:-1]
+    order = stand_in[Nodes.breadth_first(first_child[stand_in], joined.n_children[stand_in], 0)]
+    return joined.taken(order, joined.n_children[order] > 0), np.where(order < len(nodes), order, -1)
+
+
+def _estimated(trainer: Trainer, nodes: Nodes, tuning: Tuning, new: np.ndarray, kept: np.ndarray) -> Nodes:
+    """Each branch grew as a tree of its own. Its estimates must lean on, and be fenced by, all above it."""
+    n_classes = trainer.data.n_classes
+    own = Nodes.of_leaves(nodes.rows, nodes.weight, nodes.stats, bool(n_classes)).value
+    nodes = replace(nodes, value=own[np.where(nodes.weight > 0, np.arange(len(nodes)), nodes.parent)])
+    if tuning.shrinkage:
+        nodes = replace(nodes, value=shrunk_values(nodes, np.array([tuning.shrinkage]))[:, 0])
+    value = within_bounds(nodes, trainer.engine.rules.direction, n_classes).value
+    return replace(nodes, value=np.where(new[:, None], value, kept))
+
+
+def _flat(nodes: Nodes) -> np.ndarray:
+    """Whether a node and all under it predict alike, as they do when a fence holds them all."""
+    differs = (nodes.value != nodes.value[nodes.parent]).any(axis=1)
+    return nodes.summed_upwards(differs * 1) == differs
+
+
+def _rival(trainer: Trainer, tree: Tree, place: Place, without: Collection[str]) -> Tree | None:
+    if not tree.node(place.node).is_leaf:
+        return replace(tree, nodes=tree.nodes.pruned(np.arange(tree.n_nodes) == place.node, place.node))
+    position = best_column(
+        trainer, place, (at for at, each in enumerate(tree.columns) if each.name in without)
+    )
+    return None if position is None else trainer.tree_of(forced_split(trainer, place, position))

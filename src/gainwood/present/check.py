@@ -1,0 +1,237 @@
+"""The result of `check`: in words, as tables, and as a page."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+from gainwood.assess.drift_results import Change, Drift, LeafShift
+from gainwood.assess.results import METRIC_NAMES, score_text
+from gainwood.present.clauses import leaf_clauses
+from gainwood.present.conditions import branch_tests, level_text
+from gainwood.present.figures import percent, prediction_text, target_figure
+from gainwood.present.grid import Grid
+from gainwood.present.text import paragraphs
+from gainwood.record import Record
+from gainwood.text import counted, listed, plain
+from gainwood.tree.tree import Node, Tree
+
+#: How many changes, leaves and columns the text shows, and how many leaves the page does.
+MOST_CHANGES, MOST_LINES, MOST_PAGE_LEAVES = 8, 12, 300
+MOST_LISTED_LEVELS = 6
+
+
+@dataclass(frozen=True, repr=False)
+class CheckReport(Drift):
+    """The figures, which print as a report. `ok` is False if there are `changes`."""
+
+    @classmethod
+    def of(cls, found: Drift, record: Record, origin: str) -> Self:
+        wording = _Wording(found, record, origin)
+        changes = tuple(replace(each, message=wording.message(each)) for each in found.changes)
+        report = cls(**vars(found) | {"changes": changes})
+        vars(report)["_wording"] = wording  # no field, so it stays out of JSON
+        return report
+
+    def __repr__(self) -> str:
+        words: _Wording = vars(self)["_wording"]
+        messages = [each.message for each in self.changes]
+        if len(messages) > MOST_CHANGES + 1:
+            messages[MOST_CHANGES:] = [f"… and {len(messages) - MOST_CHANGES:,} more."]
+        leaves, columns = words.leaves(MOST_LINES), words.columns(MOST_LINES)
+        sections = [
+            paragraphs([words.heading]),
+            [words.verdict, *(line for each in messages for line in _bullet(each))],
+            paragraphs(words.score),
+            columns.lines() if columns.rows else [],
+            leaves.lines(),
+            paragraphs([*words.left_out(MOST_LINES, MOST_LINES), *self.notes]),
+        ]
+        return "\n\n".join("\n".join(each) for each in sections if each)
+
+    def to_html(self) -> str:
+        """One page that needs no network."""
+        from gainwood.present.pages import render
+
+        words: _Wording = vars(self)["_wording"]
+        return render(
+            "check.html",
+            report=self,
+            words=words,
+            columns=words.columns(len(self.columns)),
+            leaves=words.chosen_leaves(MOST_PAGE_LEAVES),
+            notes=[*words.left_out(MOST_PAGE_LEAVES, len(self.columns)), *self.notes],
+            percent=percent,
+        )
+
+
+def _bullet(text: str) -> list[str]:
+    first, *more = paragraphs([text], indent="    ")
+    return [f"  - {first.lstrip()}", *more]
+
+
+class _Wording:
+    def __init__(self, found: Drift, record: Record, origin: str) -> None:
+        self._found, self._record, self.tree = found, record, record.tree
+        self._leaves = {each.node: each for each in found.leaves}
+        self.origin = "the new table" if origin == "The table" else plain(origin)
+
+    @property
+    def heading(self) -> str:
+        return (
+            f"Check of the tree for {plain(self.tree.target.name)} on {self.origin}: "
+            f"{counted(self._found.rows, 'row')}, against {self.tree.root.rows:,} in training"
+        )
+
+    @property
+    def verdict(self) -> str:
+        if not (n_changes := len(self._found.changes)):
+            return "No change is both beyond chance and large enough to matter."
+        return f"{counted(n_changes, 'change is', 'changes are')} beyond chance and large enough to matter:"
+
+    @property
+    def tiles(self) -> list[tuple[str, str]]:
+        """A score and what it is, on the new rows and then held out."""
+        if not (found := self._found.score):
+            return []
+        scores = [("on the new rows", found.score, found.interval)]
+        if found.held_out is not None and found.held_out_interval:
+            scores.append(("held out in training", found.held_out, found.held_out_interval))
+        return [
+            (
+                score_text(found.metric, score),
+                f"{where} (95% interval {' to '.join(score_text(found.metric, end) for end in interval)})",
+            )
+            for where, score, interval in scores
+        ]
+
+    @property
+    def metric(self) -> str:
+        name = METRIC_NAMES["accuracy" if self.tree.classes else "r2"]
+        return name[0].upper() + name[1:]
+
+    @property
+    def score(self) -> list[str]:
+        lines = [f"{self.metric} {score} {what}." for score, what in self.tiles]
+        if len(lines) == 1:
+            why = ", as it was edited" if self._record.edits else ""
+            lines.append(f"The model has no held-out score to compare it with{why}.")
+        return lines
+
+    def message(self, change: Change) -> str:
+        name, before, after = plain(change.column), percent(change.before), percent(change.after)
+        if change.node is not None:
+            return self._node_message(change, self.tree.node(change.node))
+        match change.kind:
+            case "unavailable":
+                return (
+                    f"{name} is blank in {after} of the rows, against {before} in training. It may not be "
+                    "available at prediction time; if so, fit again without it."
+                )
+            case "blanks":
+                return f"{name} is blank in {after} of the rows, against {before} in training."
+            case "unseen":
+                levels = next(each.new_levels for each in self._found.columns if each.column == change.column)
+                such = f", such as {listed(list(map(level_text, levels)))}" if levels else ""
+                return f"In {after} of the rows, {name} has a level that training never met{such}."
+            case "classes":
+                return f"In {after} of the rows, {name} has a class that training never met."
+        (now, _), (earlier, _) = self.tiles
+        return f"{self.metric} fell from {earlier}, held out in training, to {now}."
+
+    def _node_message(self, change: Change, node: Node) -> str:
+        before, after = percent(change.before), percent(change.after)
+        if change.kind == "split":
+            assert node.parent is not None
+            test = branch_tests(node.parent, MOST_LISTED_LEVELS)[node.parent.children.index(node)]
+            rows = f"the rows in node {node.parent.number}" if node.parent.number else "the rows"
+            return f"{after} of {rows} have {plain(change.column)} {test}, against {before} in training."
+        leaf, shift = f"leaf {node.number} ({self.rule(node.number)})", self._leaves[node.number]
+        if change.kind == "share":
+            return f"{after} of the rows reach {leaf}, against {before} in training."
+        what = "the mean" if shift.of is None else f"the share of {level_text(shift.of)}"
+        return f"In {leaf}, {what} went from {self._figure(change.before)} to {self._figure(change.after)}."
+
+    def rule(self, leaf: int) -> str:
+        clauses = self._clauses[leaf]
+        several = len(clauses) > 1
+        texts = (
+            f"({each})" if several and each.endswith(" or blank") else each for each in map(str, clauses)
+        )
+        return " and ".join(texts) or "all rows"
+
+    @cached_property
+    def _clauses(self) -> dict[int, tuple[object, ...]]:
+        return {node.number: clauses for node, clauses in leaf_clauses(self.tree)}
+
+    def _figure(self, outcome: float | None) -> str:
+        if outcome is None:
+            return "-"
+        return percent(outcome) if self.tree.classes else target_figure(self.tree, outcome)
+
+    @cached_property
+    def has_outcomes(self) -> bool:
+        return any(each.outcome_after is not None for each in self._found.leaves)
+
+    def outcome(self, shift: LeafShift) -> str:
+        of = "" if shift.of is None else f"{level_text(shift.of)}: "
+        return f"{of}{self._figure(shift.outcome_before)} → {self._figure(shift.outcome_after)}"
+
+    def prediction(self, shift: LeafShift) -> str:
+        return prediction_text(self.tree.node(shift.node))
+
+    def chosen_leaves(self, most: int) -> list[LeafShift]:
+        """Those that moved, then the largest."""
+        return sorted(
+            self._found.leaves,
+            key=lambda each: (
+                not (each.outcome_moved or each.share_moved),
+                -max(each.share_before, each.share_after),
+            ),
+        )[:most]
+
+    def leaves(self, most: int) -> Grid:
+        rows = [
+            (
+                f"[{each.node}] {_last_test(self.tree, each.node)}",
+                self.prediction(each),
+                f"{each.rows:,}",
+                f"{percent(each.share_before)} → {percent(each.share_after)}",
+                "moved" * each.share_moved,
+                *(self.outcome(each), "moved" * each.outcome_moved) * self.has_outcomes,
+            )
+            for each in self.chosen_leaves(most)
+        ]
+        outcome = ("outcome" if self.tree.classes else "mean", "") * self.has_outcomes
+        headings = ("leaf, by its last test", "predicts", "rows", "share", "", *outcome)
+        return Grid(headings, "<<>><><"[: len(headings)], rows)
+
+    def columns(self, most: int) -> Grid:
+        """Those that moved come first."""
+        changed = {(each.column, each.kind.replace("unavailable", "blanks")) for each in self._found.changes}
+        rows = [
+            (
+                plain(each.column),
+                " → ".join(
+                    "?" if at is None else percent(at) for at in (each.blank_before, each.blank_after)
+                ),
+                "moved" * ((each.column, "blanks") in changed),
+                "" if each.unseen_after is None else percent(each.unseen_after),
+                "moved" * ((each.column, "unseen") in changed),
+            )
+            for each in self._found.columns
+        ]
+        rows.sort(key=lambda row: not (row[2] or row[4]))
+        return Grid(("column", "blank", "", "unseen levels", ""), "<><><", rows[:most])
+
+    def left_out(self, most_leaves: int, most_columns: int) -> list[str]:
+        more = [(len(self._found.leaves) - most_leaves, "leaf", "leaves")]
+        more.append((len(self._found.columns) - most_columns, "column", "columns"))
+        hidden = [counted(count, f"more {one}", f"more {many}") for count, one, many in more if count > 0]
+        lines = ["Each pair of figures reads training → new rows."]
+        return [*lines, f"Not shown: {listed(hidden)}. The JSON has them all."] if hidden else lines
+
+
+def _last_test(tree: Tree, leaf: int) -> str:
+    if (parent := tree.node(leaf).parent) is None:
+        return "all rows"
+    return f"{plain(parent.column)} {branch_tests(parent, 3)[leaf - parent.children[0].number]}"

@@ -1,0 +1,153 @@
+"""From a model's record and a user's table to an edit, the refits of `stability`, or a `check`."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from gainwood.assess.profile import profile_of
+from gainwood.errors import InputError, unknown
+from gainwood.job import READING_OPTIONS
+from gainwood.present import edits
+from gainwood.record import Edit, Record
+from gainwood.table.again import Roles, not_training_data, training_again
+from gainwood.table.schema import Column, Reading
+from gainwood.table.source import Source, open_for_model, open_for_training
+from gainwood.tree.nodes import Nodes
+from gainwood.tree.tree import Node
+from gainwood.workers import Workers
+
+if TYPE_CHECKING:
+    from gainwood.grow.trainer import Trainer
+    from gainwood.present.check import CheckReport
+    from gainwood.present.stability import StabilityReport
+
+
+def split(record: Record, trainer: "Trainer", node: Node, column: str, at: Any) -> Record:
+    from gainwood.grow import edit
+    from gainwood.present.working_runners import runners_up
+
+    position = _position(record, column)
+    regrown = edit.split(trainer, record.tree, record.tuning, node.number, position, at, record.dropped)
+    tree = regrown.tree.without_unused_levels()
+    told = edits.of_split(record, tree, node.number, regrown.rival)
+    runners = (
+        runners_up(trainer, regrown.tree, record.dropped) if record.runners_up or record.validation else {}
+    )
+    return _edited(record, told, tree=tree, profile=profile_of(trainer, tree), runners_up=runners)
+
+
+def prune(record: Record, node: Node) -> Record:
+    if node.is_leaf:
+        raise InputError(f"Node {node.number} is a leaf already. Choose a node that has branches.")
+    nodes = record.tree.nodes
+    splits = (nodes.n_children > 0) & (np.arange(len(nodes)) != node.number)
+    former = Nodes.breadth_first(nodes.first_child, nodes.n_children * splits, 0)
+    tree = replace(record.tree, nodes=nodes.taken(former, splits[former])).without_unused_levels()
+    runners = {
+        number: record.runners_up[was]
+        for number, was in enumerate(former.tolist())
+        if was in record.runners_up and was != node.number
+    }
+    profile = record.profile and record.profile.within(tree, former)
+    told = edits.of_prune(record, tree, node.number)
+    return _edited(record, told, tree=tree, profile=profile, runners_up=runners)
+
+
+def stability(record: Record, trainer: "Trainer", refits: int, seed: int | None) -> "StabilityReport":
+    from gainwood.assess.stability import measure
+    from gainwood.present.stability import StabilityReport
+
+    seed = record.recipe.seed if seed is None else seed
+    for name, value, least in (("refits", refits, 2), ("seed", seed, 0)):
+        if not isinstance(value, int | np.integer) or value < least:
+            raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    found = measure(trainer, record.tree, record.tuning, int(refits), int(seed), record.dropped)
+    return StabilityReport.of(found, record)
+
+
+def check(
+    record: Record, table: Any, roles: Roles, given: Mapping[str, Any], threads: int | None
+) -> "CheckReport":
+    from gainwood.assess.drift import compare
+    from gainwood.present.check import CheckReport
+
+    source = open_to_check(record, table, roles, given)
+    found = compare(
+        record.tree, record.profile, record.validation, source, _filled_in(roles, record, source), threads
+    )
+    return CheckReport.of(found, record, source.origin)
+
+
+def open_to_check(record: Record, table: Any, roles: Roles, given: Mapping[str, Any]) -> Source:
+    tree = record.tree
+    columns = [tree.columns[at] for at in tree.used]
+    columns.append(replace(tree.target, name=roles.target) if isinstance(roles.target, str) else tree.target)
+    if isinstance(weight := record.weight if roles.weight is None else roles.weight, str):
+        columns.append(Column(weight, "number"))
+    return open_for_model(table, _reading(None, given), columns, record.reading)
+
+
+@contextmanager
+def retrained(
+    record: Record, table: Any, roles: Roles, given: Mapping[str, Any], threads: int | None
+) -> Iterator["Trainer"]:
+    """A trainer like the one that fitted the model. Any other table than its own is refused."""
+    from gainwood.grow.edit import mismatch
+    from gainwood.grow.trainer import Trainer
+
+    tree = record.tree
+    categories = [each.name for each in (*tree.columns, tree.target) if _read_as_text(each)]
+    source = open_for_training(table, _reading(record.reading, given), categories, record.ignored)
+    roles = _filled_in(roles, record, source)
+    if roles.target is None:
+        raise InputError(
+            f"{source.origin} lacks the target, {tree.target.name!r}. Give the training table with it "
+            "(in Python, its values can also be passed as target=)."
+        )
+    for role, name in (("weight", record.weight), ("group", record.group)):
+        if name is not None and getattr(roles, role) is None:
+            raise not_training_data(source, f"it lacks the {role} column {name!r}")
+    with Workers(threads) as workers:
+        trainer = Trainer(training_again(source, tree.columns, tree.target, roles), record.recipe, workers)
+        if evidence := mismatch(trainer, tree):
+            raise not_training_data(source, evidence)
+        yield trainer
+
+
+def _read_as_text(column: Column) -> bool:
+    return column.kind == "category" and all(isinstance(level, str) for level in column.levels)
+
+
+def _reading(trained: Reading | None, given: Mapping[str, Any]) -> Reading:
+    for name in given.keys() - READING_OPTIONS:
+        raise unknown("option", name, READING_OPTIONS)
+    return Reading(
+        **asdict(trained or Reading()) | {name: at for name, at in given.items() if at is not None}
+    )
+
+
+def _filled_in(roles: Roles, record: Record, source: Source) -> Roles:
+    """Where the caller names none, the columns that had these roles in training, if the table has them."""
+    features = {column.name for column in record.tree.columns}
+    trained = {"target": record.tree.target.name, "weight": record.weight, "group": record.group}
+    found = {role: name for role, name in trained.items() if name in source.names and name not in features}
+    return replace(roles, **{role: name for role, name in found.items() if getattr(roles, role) is None})
+
+
+def _position(record: Record, column: str) -> int:
+    names = [each.name for each in record.tree.columns]
+    if column == record.tree.target.name and column not in names:
+        raise InputError(f"{column!r} is the target, so the tree cannot ask about it. Choose another column.")
+    if column in (*record.dropped, *record.ignored):
+        raise InputError(f"The fit left {column!r} out. To split on it, fit again with it.")
+    if str(column) not in names:
+        raise unknown("feature column", column, names)
+    return names.index(str(column))
+
+
+def _edited(record: Record, edit: Edit, **changed: Any) -> Record:
+    """The findings are about the table, so they stand."""
+    return replace(record, validation=None, edits=(*record.edits, edit), **changed)

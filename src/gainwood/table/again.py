@@ -1,0 +1,77 @@
+"""A table with its target, encoded as a model's was: the training table again, or new rows to score."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gainwood.errors import InputError
+from gainwood.table.dataset import Dataset, named_or_given, read_weights, source_positions
+from gainwood.table.encode import UNSEEN, Encoded, as_float, as_levels, conform, encode
+from gainwood.table.schema import Column
+from gainwood.table.source import Source
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Each is a column's name, one value per row, or None."""
+
+    target: Any = None
+    weight: Any = None
+    group: Any = None
+
+
+def read_target(source: Source, column: Column, target: Any) -> np.ndarray:
+    """Numbers, or positions among the classes with UNSEEN for any other. NaN is blank."""
+    y = as_float(conform(column, named_or_given(source, target, "target")[1]))
+    if np.isinf(y).any():
+        raise InputError(f"The target {column.name!r} is infinite in row {int(np.isinf(y).argmax()) + 1:,}.")
+    return y
+
+
+def read_group(source: Source, group: Any, rows: np.ndarray | None = None) -> Encoded | None:
+    return None if group is None else encode(*named_or_given(source, group, "group"), rows)
+
+
+def training_again(source: Source, columns: Sequence[Column], target: Column, roles: Roles) -> Dataset:
+    """The rows that a fit would have learned from. A category whose levels were not kept gets the table's."""
+    positions = source_positions(source, columns, range(len(columns)))
+    y, weights = read_target(source, target, roles.target), read_weights(source, roles.weight)
+    present = np.arange(source.height) if weights is None else weights.nonzero()[0]
+    labelled = ~np.isnan(y[present])
+    rows = present[labelled]
+    if not len(rows):
+        raise not_training_data(source, f"it has no row with a {target.name}")
+    if target.has_levels and (y == UNSEEN)[rows].any():
+        raise not_training_data(source, f"its {target.name} has a class that training never met")
+
+    def column_at(column: Column, position: int) -> Encoded:
+        if column.kind == "category" and not column.levels:
+            return as_levels(*encode(column.name, source.fetch(position), present))
+        values = conform(column, source.fetch(position))
+        values = values if len(present) == source.height else values[present]
+        if column.has_levels and (unseen := values == UNSEEN).any():
+            if unseen[labelled].any():
+                raise not_training_data(source, f"its {column.name} has a level that training never met")
+            values = np.where(unseen, np.nan, values)
+        return column, values
+
+    encoded = list(map(column_at, columns, positions))
+    whole = labelled.all()
+    return Dataset(
+        columns=tuple(column for column, _ in encoded),
+        values=tuple(values if whole else values[labelled] for _, values in encoded),
+        target=target,
+        y=y[rows].astype(np.int32) if target.has_levels else y[rows],
+        weights=None if weights is None else weights[rows],
+        group=read_group(source, roles.group, rows),
+        unlabelled=None if whole else tuple(values[~labelled] for _, values in encoded),
+    )
+
+
+def not_training_data(source: Source, evidence: str) -> InputError:
+    return InputError(
+        f"{source.origin} is not the data that this tree was trained on: {evidence}. "
+        "Give the training table; for other rows, use check."
+    )
