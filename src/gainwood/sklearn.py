@@ -1,0 +1,214 @@
+"""scikit-learn estimators. They check their input as scikit-learn expects, and call `gainwood.fit`."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from gainwood.errors import import_extra
+from gainwood.model import Model, fit
+from gainwood.options import Costs
+
+import_extra("sklearn", "sklearn")
+
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin  # noqa: E402
+from sklearn.utils import Tags, assert_all_finite, column_or_1d  # noqa: E402
+from sklearn.utils.class_weight import compute_sample_weight  # noqa: E402
+from sklearn.utils.multiclass import check_classification_targets  # noqa: E402
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data  # noqa: E402
+
+Names = Sequence[str | int] | None
+
+
+def _is_frame(table: Any) -> bool:
+    return hasattr(table, "columns")
+
+
+class _Tree(BaseEstimator):
+    model_: Model
+
+    def __init__(
+        self,
+        *,
+        method: str = "auto",
+        criterion: str | None = None,
+        max_depth: int | None = None,
+        max_leaves: int | None = None,
+        min_leaf: int | None = None,
+        prune: bool | None = None,
+        ignore: Names = None,
+        categorical: Names = None,
+        ordered: Mapping[str | int, Sequence[Any]] | None = None,
+        increasing: Names = None,
+        decreasing: Names = None,
+        threads: int | None = None,
+        seed: int = 0,
+    ) -> None:
+        self.method, self.criterion, self.prune = method, criterion, prune
+        self.max_depth, self.max_leaves, self.min_leaf = max_depth, max_leaves, min_leaf
+        self.ignore, self.categorical, self.ordered = ignore, categorical, ordered
+        self.increasing, self.decreasing = increasing, decreasing
+        self.threads, self.seed = threads, seed
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each column's share of the training gain."""
+        check_is_fitted(self)
+        shares = self.model_.importance()
+        return np.array([shares.get(name, 0.0) for name in self._names])
+
+    def apply(self, X: Any) -> np.ndarray:
+        """The number of the leaf that each row reaches."""
+        table = self._new_rows(X)
+        return self.model_.apply(table)
+
+    def get_depth(self) -> int:
+        check_is_fitted(self)
+        return self.model_.tree.depth
+
+    def get_n_leaves(self) -> int:
+        check_is_fitted(self)
+        return self.model_.tree.n_leaves
+
+    def _target(self, y: Any) -> np.ndarray:
+        if y is None:
+            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        y = column_or_1d(y, warn=True)
+        assert_all_finite(y, input_name="y")
+        return y
+
+    def _fit(self, X: Any, y: Any, weight: Any, task: str) -> None:
+        X = validate_data(self, X, skip_check_array=True) if _is_frame(X) else self._array(X, reset=True)
+        given = getattr(X, "column_names", X.columns) if _is_frame(X) else None
+        numbered = [f"column_{number}" for number in range(1, X.shape[1] + 1)]
+        self._names = numbered if given is None else [str(name) for name in given]
+        options = self.get_params()
+        options.pop("class_weight", None)
+        for name in ("ignore", "categorical", "increasing", "decreasing"):
+            if options[name] is not None:
+                options[name] = [self._name(each) for each in np.array(options[name], object, ndmin=1)]
+        if self.ordered:
+            options["ordered"] = {self._name(each): levels for each, levels in self.ordered.items()}
+        self.model_ = fit(X, y, task=task, weight=weight, validate=False, audit=False, **options)
+
+    def _name(self, column: str | int) -> str:
+        """A whole number is a position, as elsewhere in scikit-learn."""
+        by_position = not isinstance(column, str) and 0 <= column < len(self._names)
+        return self._names[int(column)] if by_position else str(column)
+
+    def _array(self, X: Any, reset: bool) -> np.ndarray:
+        mixed = isinstance(X, list) and np.asarray(X).dtype.kind == "U"
+        return validate_data(self, X, reset=reset, dtype=object if mixed else None, ensure_all_finite=False)
+
+    def _new_rows(self, X: Any) -> Any:
+        """Frames are matched by name if training had names; anything else is matched by position."""
+        if "model_" not in self.__dict__:
+            check_is_fitted(self)
+        plain = type(X) is np.ndarray and X.dtype.kind == "f" and X.shape[1:] == (len(self._names),)
+        if not plain:
+            if _is_frame(X) and hasattr(self, "feature_names_in_"):
+                return X
+            X = self._array(X, reset=False)
+        return (
+            X
+            if len(self._names) == len(self.model_.tree.columns)
+            else dict(zip(self._names, X.T, strict=True))
+        )
+
+
+def _named(values: np.ndarray, given: Any) -> Any:
+    """The target as the user gave it, where that is a series whose name the model can show."""
+    return given if isinstance(getattr(given, "name", None), str) else values
+
+
+def _weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
+    if sample_weight is None:
+        return None
+    if np.isscalar(sample_weight):
+        return np.full(n_rows, sample_weight, float)
+    return check_array(sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
+
+
+class TreeClassifier(ClassifierMixin, _Tree):
+    """A gainwood tree for classes. The options are those of `gainwood.fit`, and scikit-learn's `class_weight`."""
+
+    def __init__(
+        self,
+        *,
+        method: str = "auto",
+        criterion: str | None = None,
+        max_depth: int | None = None,
+        max_leaves: int | None = None,
+        min_leaf: int | None = None,
+        prune: bool | None = None,
+        confidence: float | None = None,
+        costs: Costs | None = None,
+        class_weight: Mapping[Any, float] | str | None = None,
+        ignore: Names = None,
+        categorical: Names = None,
+        ordered: Mapping[str | int, Sequence[Any]] | None = None,
+        increasing: Names = None,
+        decreasing: Names = None,
+        threads: int | None = None,
+        seed: int = 0,
+    ) -> None:
+        super().__init__(
+            method=method,
+            criterion=criterion,
+            max_depth=max_depth,
+            max_leaves=max_leaves,
+            min_leaf=min_leaf,
+            prune=prune,
+            ignore=ignore,
+            categorical=categorical,
+            ordered=ordered,
+            increasing=increasing,
+            decreasing=decreasing,
+            threads=threads,
+            seed=seed,
+        )
+        self.confidence, self.costs, self.class_weight = confidence, costs, class_weight
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        labels = self._target(y)
+        distinct = np.array(list(set(labels.tolist())), object) if labels.dtype == object else labels
+        self.classes_ = np.unique(distinct)
+        check_classification_targets(self.classes_.repeat(3) if len(labels) else labels)
+        weight = _weights(sample_weight, len(labels))
+        if self.class_weight is not None:
+            weight = compute_sample_weight(self.class_weight, labels) * (1 if weight is None else weight)
+        self._fit(X, _named(labels, y), weight, "classification")
+        # The model knows no class whose rows all weigh 0, and keeps a declared order where this is sorted.
+        own = {label: at for at, label in enumerate(self.model_.tree.classes)}
+        self._own_class = np.array([own.get(label, -1) for label in self.classes_.tolist()])
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        table = self._new_rows(X)
+        return self.model_.predict(table).astype(self.classes_.dtype, copy=False)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """A column per class, in the order of `classes_`."""
+        table = self._new_rows(X)
+        probabilities = self.model_.predict_proba(table)
+        if self._own_class.tolist() == list(range(probabilities.shape[1])):
+            return probabilities
+        return np.where(self._own_class >= 0, probabilities[:, self._own_class], 0)
+
+
+class TreeRegressor(RegressorMixin, _Tree):
+    """A gainwood tree for numbers. The options are those of `gainwood.fit`."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        numbers = self._target(y).astype(np.float64)
+        self._fit(X, _named(numbers, y), _weights(sample_weight, len(numbers)), "regression")
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        table = self._new_rows(X)
+        return self.model_.predict(table)
