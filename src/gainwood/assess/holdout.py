@@ -16,7 +16,7 @@ from gainwood.table.source import Source, is_path, open_for_model
 from gainwood.text import counted
 
 N_FOLDS = 5
-#: From this size, one fold measures as finely as anyone needs: if it has these groups and rows of rarer classes.
+#: From this size, one fold measures finely enough, if it has so many groups and rows of rarer classes.
 LARGE_TABLE, ENOUGH_GROUPS, ENOUGH_RARE = 50_000, 200, 200
 
 
@@ -44,7 +44,7 @@ def plan_folds(data: Dataset, seed: int) -> Folds | None:
         usable = tuple((learned, held) for learned, held in parts if learned.any() and len(held))
         if not usable:
             raise InputError(
-                f"No {data.group[0].name} has late rows while another has early ones. Use group or time alone."
+                f"No {data.group[0].name} is late while another is early. Set group or time only."
             )
         return Folds(f"holding out the latest by {data.time[0].name}{together}", usable)
     rarer = data.n_rows - np.bincount(data.y).max() if data.n_classes else data.n_rows
@@ -77,8 +77,8 @@ def _latest_rows(data: Dataset) -> np.ndarray:
     column, values = data.time
     if n_blank := int(is_blank(values).sum()):
         raise InputError(
-            f"The time column {column.name!r} is blank in {counted(n_blank, 'row')}, which cannot be placed in the "
-            "past or the future. Fill in the blanks, or remove those rows."
+            f"The time column {column.name!r} is blank in {counted(n_blank, 'row')}, which cannot be "
+            "placed in the past or the future. Fill in the blanks, or remove those rows."
         )
     if column.kind == "category" and not column.ordered:
         values = _moments(column)[values.astype(np.intp)]
@@ -120,6 +120,11 @@ class OwnRows:
     weights: np.ndarray | None
     groups: np.ndarray | None
     notes: tuple[str, ...]
+
+    def offered(self, columns: Sequence[Column]) -> list[int]:
+        """The positions of the training columns that the test table has too."""
+        names, by_position = set(self.source.names), self.source.matrix is not None
+        return [at for at, column in enumerate(columns) if by_position or column.name in names]
 
     def values(self, columns: Sequence[Column], needed: Sequence[int]) -> dict[int, np.ndarray]:
         return {at: each[self.rows] for at, each in new_values(self.source, columns, needed).items()}

@@ -22,7 +22,6 @@ class Assessed:
     dropped: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     warning: LeakWarning | None = None
-    profile: None = None
 
 
 def fit_and_assess(trainer: Trainer, options: Options, reading: Reading) -> Assessed:
@@ -37,7 +36,7 @@ def fit_and_assess(trainer: Trainer, options: Options, reading: Reading) -> Asse
     if options.audit:
         from gainwood.assess.audit import find_problems
 
-        findings = find_problems(trainer)
+        findings = find_problems(trainer, plan)
     flagged = tuple(dict.fromkeys(name for each in findings if each.flags_columns for name in each.columns))
     dropped = flagged if options.drop_leaks else ()
     fitted = trainer.fit(without=dropped)

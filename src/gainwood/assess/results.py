@@ -95,8 +95,3 @@ class Finding:
 
     def __str__(self) -> str:
         return f"{self.kind}: {self.message}"
-
-
-@dataclass(frozen=True)
-class Profile:
-    """What `check` needs to know of the training rows, beyond the tree's own counts."""

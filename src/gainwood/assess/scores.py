@@ -130,13 +130,13 @@ def _variance(held: HeldOut, centred: np.ndarray) -> float:
 
 
 def _student(freedom: float) -> float:
-    """The 97.5% point of Student's t, by the Cornish-Fisher series; within 1% from 3 degrees of freedom up."""
+    """The 97.5% point of Student's t, by the Cornish-Fisher series; within 1% from 3 degrees of freedom."""
     freedom = max(freedom, 1)
     return Z + 2.37227 / freedom + 2.82250 / freedom**2 + 2.55585 / freedom**3 + 1.58953 / freedom**4
 
 
 def _beyond_chance(held: HeldOut, gains: np.ndarray) -> bool:
-    """Whether the same gains with random signs would seldom add up to as much: McNemar's test, generalised."""
+    """Whether the same gains with random signs would seldom add up to as much, as in McNemar's test."""
     parts = held.by_witness(gains)
     return float(parts.sum()) > max(Z * math.sqrt(held.overlap * np.square(parts).sum()), 1e-12)
 

@@ -47,8 +47,7 @@ def _trials(
     if isinstance(plan, OwnRows):
         fitted = fitted or trainer.fit(without=without)
         # The tree must find its columns; the larger one that it was pruned from takes those that are there.
-        offered = [at for at in fitted.grown.used if data.columns[at].name in plan.source.names]
-        spare = fitted.grown.used if plan.source.matrix is not None else offered
+        spare = set(fitted.grown.used).intersection(plan.offered(data.columns))
         yield fitted, plan.values(data.columns, sorted({*fitted.tree.used, *spare})), len(plan.rows)
         return
     for learned, held in plan.parts:

@@ -20,11 +20,12 @@ def audit(
     """Look for columns that give the answer away, and other reasons to doubt a held-out score."""
     from gainwood.assess.audit import find_problems
     from gainwood.job import started
+    from gainwood.present.text import paragraphs
     from gainwood.present.verdict import audit_lines
 
     with started(data, target, options) as job:
         note(*job.data.notes)
         findings = find_problems(job.trainer())
-    emit(as_json({"findings": findings}) if json else "\n".join(audit_lines(findings)))
+    emit(as_json({"findings": findings}) if json else "\n".join(paragraphs(audit_lines(findings))))
     if strict and any(each.kind == "leak" for each in findings):
         raise typer.Exit(1)

@@ -58,7 +58,7 @@ def fit(
     if report:
         emit(model.to_html(), report)
         note(f"Wrote the report to {report}.")
-    steadiness = model.stability(table) if stability else None  # type: ignore[attr-defined]
+    steadiness = model.stability(table) if stability else None
     emit(as_json(_summary(model, steadiness)) if json else _text(model, details, steadiness))
     if strict and any(
         each.kind == "leak" and not set(each.columns) & set(model.record.dropped) for each in model.findings

@@ -1,5 +1,6 @@
 """What is known about a tree's quality, in words: the held-out score, the findings, and the details."""
 
+import shlex
 from collections.abc import Sequence
 
 from gainwood.assess.results import METRIC_NAMES, Finding, Validation, score_text
@@ -7,8 +8,15 @@ from gainwood.record import Record
 from gainwood.text import amount, counted, listed, plain
 from gainwood.tree.tree import Tree
 
-#: Below this share of the weight, the cheapest way to be accurate is often never to predict a class.
-RARE_SHARE = 0.1
+#: With a class this small beside the commonest, the way to be accurate is often never to predict it.
+RARE_RATIO = 0.2
+KIND_NAMES = {
+    "leak": "Possible leak",
+    "identifier": "Possible identifier",
+    "group": "Possible group",
+    "order": "Order",
+    "duplicates": "Duplicates",
+}
 MOST_FINDINGS = 6
 MOST_CLASSES_IN_A_MATRIX = 20
 
@@ -35,7 +43,7 @@ def verdict_lines(record: Record) -> list[str]:
 
 def finding_lines(findings: Sequence[Finding], most: int | None = None) -> list[str]:
     shown = findings if most is None or len(findings) <= most + 1 else findings[:most]
-    lines = [f"Check ({each.kind}): {plain(each.message)}" for each in shown]
+    lines = [f"{KIND_NAMES[each.kind]}: {plain(each.message)}" for each in shown]
     if len(shown) < len(findings):
         lines.append(f"The audit lists {counted(len(findings) - len(shown), 'more finding')}.")
     return lines
@@ -49,19 +57,20 @@ def audit_lines(findings: Sequence[Finding]) -> list[str]:
 
 
 def cost_advice(record: Record) -> list[str]:
-    """How to set costs, if a class is rare, none are set, and the tree misses most of that class."""
+    """How to set costs, if a class is rare, none are set, and the tree misses part of that class."""
     tree = record.tree
     shares = {at: count / tree.root.weight for at, count in enumerate(tree.root.counts) if count}
     if tree.costs is not None or len(shares) < 2:
         return []
     rare, common = min(shares, key=shares.__getitem__), max(shares, key=shares.__getitem__)
-    if shares[rare] >= 2 * RARE_SHARE * max(shares[common], 0.5) or _caught(record, rare) > 0.8:
+    if shares[rare] >= RARE_RATIO * shares[common] or _caught(record, rare) > 0.9:
         return []
     actual, predicted = (plain(tree.classes[at]) for at in (rare, common))
+    cost = shlex.quote(f"{actual} as {predicted}=5")
     share = f"{shares[rare]:.1%}" if shares[rare] >= 0.001 else "under 0.1%"
     return [
         f"The class {actual} is rare ({share} of rows), and every mistake counts the same. If missing it "
-        f"costs more, say so: --cost '{actual} as {predicted}=5' or --cost balanced (in Python, costs=)."
+        f"costs more, say so: --cost {cost} or --cost balanced (in Python, costs=)."
     ]
 
 
@@ -99,7 +108,8 @@ def _score_lines(record: Record) -> list[str]:
     if validation.verdict == "too_small":
         lines.append("There are too few rows to tell whether the tree beats the baseline.")
     elif validation.verdict == "no_better":
-        lines.append("The tree does not beat the baseline.")
+        ahead = validation.expected_cost is None and validation.score > validation.baseline + 0.001
+        lines.append(f"The tree does not beat the baseline{' by more than chance' * ahead}.")
     if validation.verdict != "beats_baseline" and validation.better_probabilities and validation.auc:
         lines[-1] += f" Its probabilities do tell high risk from low (AUC {validation.auc:.2f})."
     if record.edits:

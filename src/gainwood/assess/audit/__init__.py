@@ -15,7 +15,9 @@ from gainwood.assess.audit.formulas import formula_leaks
 from gainwood.assess.audit.markers import marker_leak
 from gainwood.assess.audit.predictors import bands_leak, predictor_leak
 from gainwood.assess.audit.screen import Suspects, screen
+from gainwood.assess.holdout import Folds, OwnRows
 from gainwood.assess.results import Finding
+from gainwood.table.dataset import Dataset
 
 if TYPE_CHECKING:
     from gainwood.grow.trainer import Trainer
@@ -25,13 +27,13 @@ PATTERNS_PER_COLUMN = 4
 MOST_GROUPS = 5
 
 
-def find_problems(trainer: "Trainer") -> tuple[Finding, ...]:
-    """Leaks first, then groups, identifiers, duplicates and row order."""
+def find_problems(trainer: "Trainer", plan: Folds | OwnRows | None = None) -> tuple[Finding, ...]:
+    """Leaks first, then groups, identifiers, duplicates and row order. A `plan` may bring test rows."""
     outcome = Outcome.of(trainer.data)
     if not outcome.chance:
         return ()
     with np.errstate(all="ignore"):  # columns may hold infinities, or nothing at all
-        return _Audit(trainer, outcome).findings()
+        return _Audit(trainer, outcome).findings(plan if isinstance(plan, OwnRows) else None)
 
 
 class _Audit:
@@ -39,7 +41,7 @@ class _Audit:
         self.trainer, self.data, self.outcome, self.seed = trainer, trainer.data, outcome, trainer.recipe.seed
         self.surprise = surprise_needed(PATTERNS_PER_COLUMN * len(self.data.columns))
 
-    def findings(self) -> tuple[Finding, ...]:
+    def findings(self, test: OwnRows | None) -> tuple[Finding, ...]:
         data, suspects = self.data, self._screen(self.outcome)
         named = {at: entities.identifier(self._line(at)) for at in _positions(suspects.identifier)}
         identifiers = {at: finding for at, finding in named.items() if finding}
@@ -48,23 +50,33 @@ class _Audit:
         copies, originals = rows.unexplained_copies([*described, data.y])
         groups = self._groups(suspects, identifiers, copies)
         leaks = self._leaks(suspects, groups, data.n_rows / (data.n_rows - len(copies)))
-        formulas = formula_leaks(data, self.outcome, leaks.keys(), self.seed)
+        settling = [at for at in leaks if suspects.predictor[at]]
+        known = {data.columns[at].name for at in leaks}
+        formulas = formula_leaks(data, self.outcome, settling, self.seed)
 
         if data.group:
             copies = copies[data.group[1][copies] != data.group[1][originals]]
         together = [data.values[at] for at in groups] + ([data.group[1]] if data.group else [])
         found = [
             *(leaks[at] for at in sorted(leaks)),
-            *formulas,
+            *(each for each in formulas if not known.issuperset(each.columns)),
             *(group.finding for group in groups.values()),
             *identifiers.values(),
             rows.duplicates(len(copies), data.n_rows),
+            self._test_copies(test, identifiers) if test else None,
             None if data.time else rows.order(self.outcome, together),
         ]
         return tuple(each for each in found if each)
 
+    def _test_copies(self, test: OwnRows, identifiers: Iterable[int]) -> Finding | None:
+        data = self.data
+        compared = test.values(data.columns, sorted({*test.offered(data.columns)} - {*identifiers}))
+        return rows.shared_with_test(
+            [*(data.values[at] for at in compared), data.y], [*compared.values(), test.actual]
+        )
+
     def _screen(self, outcome: Outcome) -> Suspects:
-        return screen(self.data, outcome, self.surprise, self.trainer.workers, self.seed)
+        return screen(self.data, outcome, self.trainer.workers, self.seed)
 
     def _line(self, at: int, kept: np.ndarray | None = None) -> Lineup:
         order = self.trainer.order(at)
@@ -81,9 +93,7 @@ class _Audit:
         found = {}
         for at in sorted({*_positions(suspects.group)} - {*skipped}):
             line = self._line(at, kept if len(copies) else None)
-            if group := entities.group(
-                line, at, self.data, self.outcome, suspects.predictor & suspects.marker
-            ):
+            if group := entities.group(line, at, self.data, self.outcome):
                 found[at] = group
         finest: dict[int, entities.Group] = {}
         for at in sorted(
@@ -106,12 +116,11 @@ class _Audit:
             )
             repeats += [given] if given else []
         views = [(outcome, suspects)]
-        if not outcome.labels and 0.1 <= np.mean(data.y == 0) < 1:  # such as the size of a claim, if any
-            name = outcome.name
-            any_at_all = Outcome(
-                f"whether {name} is 0", (data.y != 0).astype(np.int32), (f"{name} = 0", f"{name} ≠ 0")
-            )
-            views.append((any_at_all, self._screen(any_at_all)))
+        if (coarse := _in_two(data, outcome)) is not None:
+            nothing = np.zeros_like(suspects.predictor)
+            seen = self._screen(coarse)
+            # An honest column may well set one class apart from all the others.
+            views.append((coarse, seen._replace(predictor=nothing) if outcome.labels else seen))
 
         leaks: dict[int, Finding] = {}
         for view, (marker, predictor, bands, _, _) in views:
@@ -130,6 +139,20 @@ class _Audit:
                 if finding:
                     leaks[at] = finding
         return leaks
+
+
+def _in_two(data: Dataset, outcome: Outcome) -> Outcome | None:
+    """A target that is about whether anything happened: a claim or none, the usual class or another."""
+    name = outcome.name
+    if not outcome.labels and np.mean(data.y == 0) >= 0.1:
+        return Outcome(
+            f"whether {name} is 0", (data.y != 0).astype(np.int32), (f"{name} = 0", f"{name} other than 0")
+        )
+    if outcome.labels and np.count_nonzero(outcome.counts) > 2 and outcome.counts.max() >= 0.4 * data.n_rows:
+        usual = int(outcome.counts.argmax())
+        labels = outcome.labels[usual], f"{name} other than {data.target.levels[usual]}"
+        return Outcome(name, (data.y != usual).astype(np.int32), labels)
+    return None
 
 
 def _positions(mask: np.ndarray) -> list[int]:

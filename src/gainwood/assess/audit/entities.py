@@ -18,7 +18,7 @@ MOST_COLUMNS_COMPARED = 200
 
 
 def identifier(line: Lineup) -> Finding | None:
-    """Text that hardly repeats; or whole numbers that rise with every row, or repeat far less than measures do."""
+    """Text that hardly repeats; whole numbers that rise with every row, or repeat less than measures do."""
     name, n_rows, n_values = line.column.name, len(line.rows), line.n_values
     if not _may_name_things(line) or n_rows < FEWEST_ROWS or n_values < 0.9 * n_rows:
         return None
@@ -33,8 +33,8 @@ def identifier(line: Lineup) -> Finding | None:
     return Finding(
         "identifier",
         (name,),
-        f"{name} has {n_values:,} different values in {n_rows:,} rows, like a row id, which says nothing about "
-        "new rows. If it is one, ignore it.",
+        f"{name} has {n_values:,} different values in {n_rows:,} rows, like a row id, which says nothing "
+        "about new rows. If it is one, ignore it.",
     )
 
 
@@ -46,7 +46,7 @@ class Entities:
     rows: int
     #: Pairs of rows of one entity, as two arrays.
     pairs: tuple[np.ndarray, np.ndarray]
-    #: The share of the target's variation that lies between entities; then that beyond a trend in their numbers.
+    #: The share of the target's variation that lies between entities; then that beyond any trend.
     likeness: float
     beyond_trend: float
 
@@ -55,11 +55,14 @@ class Entities:
         """How many of these rows it takes to give the evidence of one independent row."""
         return 1 + (self.rows / self.count - 1) * max(self.likeness, 0)
 
-    def share(self, values: np.ndarray) -> bool:
-        """Whether the rows of an entity nearly always agree in another column, and entities differ."""
+    def share(self, values: np.ndarray, beyond: Outcome | None = None) -> bool:
+        """Whether an entity's rows nearly always agree in a column, while entities (of one class) differ."""
         first, second = (np.nan_to_num(as_float(values[rows]), nan=np.inf) for rows in self.pairs)
-        between = np.count_nonzero(first != np.roll(second, len(second) // 2))
-        return between >= 0.2 * len(first) and np.count_nonzero(first != second) <= 0.03 * between
+        differ = first != np.roll(second, len(second) // 2)
+        if beyond and beyond.labels:
+            classes = beyond.values[self.pairs[0]]
+            differ = differ[classes == np.roll(classes, len(classes) // 2)]
+        return bool(differ.mean() >= 0.2 and np.mean(first != second) <= 0.03 * differ.mean())
 
 
 def entities_of(line: Lineup, outcome: Outcome) -> Entities | None:
@@ -79,7 +82,7 @@ def entities_of(line: Lineup, outcome: Outcome) -> Entities | None:
         within += float((spreads * sizes / (sizes - 1)).mean())
         overall += float(spreads.mean() + means.var(ddof=1))
         adjacent += float(spreads.mean() + np.square(np.diff(means)).mean() / 2)
-    if overall <= 0.1 * outcome.chance * (1 if outcome.labels else 0.5):
+    if overall <= 0.1 * outcome.chance:  # the rows that have a value are alike anyway
         return None
     seconds = np.delete(np.arange(len(rows)), starts)
     seconds = seconds[:: -(-len(seconds) // MOST_PAIRS)]
@@ -96,8 +99,8 @@ class Group:
     confirmed: bool
 
 
-def group(line: Lineup, at: int, data: Dataset, outcome: Outcome, leaks: np.ndarray) -> Group | None:
-    """Entities whose rows have like targets. `leaks` masks columns that may be alike merely as the target is."""
+def group(line: Lineup, at: int, data: Dataset, outcome: Outcome) -> Group | None:
+    """Entities whose rows have like targets."""
     name, found = line.column.name, entities_of(line, outcome) if _may_name_things(line) else None
     if found is None or found.count < FEWEST_GROUPS or found.rows < 0.4 * len(line.rows):
         return None
@@ -106,18 +109,18 @@ def group(line: Lineup, at: int, data: Dataset, outcome: Outcome, leaks: np.ndar
         return None
     if data.group and np.array_equal(*(data.group[1][rows] for rows in found.pairs)):
         return None  # validation keeps these together already
-    values, others = data.values[at], np.flatnonzero(~leaks)[:MOST_COLUMNS_COMPARED]
-    confirmed = (
+    values, others = data.values[at], data.values[:MOST_COLUMNS_COMPARED]
+    confirmed = bool(
         (found.count >= 2 * FEWEST_GROUPS and found.rows <= 12 * found.count)
         or np.count_nonzero((values[1:] != values[:-1]) & ~is_blank(values[1:])) <= 2 * line.n_values
-        or any(found.share(data.values[other]) for other in others if other != at)
+        or any(found.share(other, outcome) for other in others if other is not values)
     )
     if likeness < VERY_ALIKE and not confirmed:
         return None
     message = (
-        f"{found.rows:,} rows share {found.count:,} values of {name}, and {found.likeness:.0%} of the variation in "
-        f"{outcome.name} lies between those. A shuffled validation gets credit for recognising them. If new "
-        f"rows will have new values of {name}, make it the group."
+        f"{found.rows:,} rows share {found.count:,} values of {name}, and {found.likeness:.0%} of the "
+        f"variation in {outcome.name} lies between those. A shuffled validation gets credit for recognising "
+        f"them. If new rows will have new values of {name}, make it the group."
     )
     return Group(Finding("group", (name,), message), found, confirmed)
 

@@ -1,4 +1,4 @@
-"""What the checks share: the target as they see it, a column in sorted order, and how much evidence is enough."""
+"""What the checks share: their view of the target, a sorted column, and how much evidence is enough."""
 
 import math
 from dataclasses import dataclass
@@ -71,7 +71,7 @@ class Outcome:
         return first != second if self.labels else np.square(first - second)
 
     def sample(self, size: int, rng: np.random.Generator) -> np.ndarray:
-        """At most `size` rows in random order. Small classes are taken whole, and the large ones cut alike."""
+        """At most `size` rows in random order. Small classes are taken whole, and large ones cut alike."""
         n_rows = len(self.values)
         if n_rows <= size or not self.labels:
             return rng.choice(n_rows, min(size, n_rows), replace=False)
@@ -87,7 +87,7 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Lineup:
-    """A column's rows in ascending order, blanks last. A run is all the rows with one value, or all the blanks."""
+    """A column's rows in ascending order, blanks last. A run is the rows of one value, or the blanks."""
 
     column: Column
     rows: np.ndarray

@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from gainwood.assess.audit.evidence import Lineup, Outcome, leak, sorting_order, surprise_needed
-from gainwood.assess.audit.linear import best_terms, exact_fit, likely_columns, standardised
+from gainwood.assess.audit.linear import best_terms, exact_fit, likely_columns, products, standardised
 from gainwood.assess.audit.predictors import try_out
 from gainwood.assess.audit.screen import gathered
 from gainwood.assess.results import Finding
@@ -21,7 +21,7 @@ FEWEST_ROWS = 30
 MOST_FORMULAS = 3
 #: Every pair among this many likely columns is tried.
 PAIRED_COLUMNS = 32
-#: Honest columns combine well too, so a formula must leave less than one column may: of mistakes, of variance.
+#: Honest columns combine well too, so a formula must leave less unexplained than one column may.
 MISTAKES_LEFT, VARIANCE_LEFT = 0.015, 0.0005
 
 OPERATIONS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
@@ -51,14 +51,14 @@ class _Formula:
         )
 
 
-def formula_leaks(data: Dataset, outcome: Outcome, flagged: Collection[int], seed: int) -> list[Finding]:
-    """`flagged` columns give the target away alone, so they would carry innocent ones into a formula."""
+def formula_leaks(data: Dataset, outcome: Outcome, settling: Collection[int], seed: int) -> list[Finding]:
+    """`settling` columns give the target away alone, so they would carry innocent ones into a formula."""
     if data.n_rows < FEWEST_ROWS:
         return []
     rng = np.random.default_rng(seed)
     numeric = [at for at, column in enumerate(data.columns) if column.kind != "category"]
     findings: list[Finding] = []
-    taken = set(flagged)
+    taken = set(settling)
     if not outcome.labels:
         for finding, positions in _exact_formulas(data, numeric, rng):
             findings.append(finding)
@@ -104,8 +104,7 @@ def _exact_formulas(
             if len(usable) < 2 or np.isnan(scaled).mean() > 0.1:
                 break
             cells, aim = standardised(scale(searched[usable])), standardised(scaled[None, :SEARCH_ROWS])[0]
-            likely = likely_columns(cells, aim, 4 * PAIRED_COLUMNS)
-            terms = usable[likely[best_terms(cells[likely], aim)[0]]]
+            terms = usable[best_terms(cells, aim, likely_columns(cells, aim, 2 * PAIRED_COLUMNS))[0]]
             first_rows = scale(searched[terms]), scaled[:SEARCH_ROWS]
             if not (fit := exact_fit(*first_rows)):
                 break
@@ -151,17 +150,36 @@ def _settling_formula(
         judged = outcome.take(checked[filled])
         if filled.mean() < 0.5 or not judged.chance:
             continue
-        trial = try_out(_lined_up(values[filled]), judged)
+        line = _lined_up(values[filled])
+        trial = try_out(line, judged)
         if trial.left > (MISTAKES_LEFT if outcome.labels else VARIANCE_LEFT):
             continue
         if not trial.convinces(judged, surprise_needed(n_tried)):
             continue
         # A column that does nearly as well alone needs only luck from the others.
         alone = min(try_out(_lined_up(each[filled]), judged).loss for each in numbers)
-        if alone >= 4 * trial.loss + (10 if outcome.labels else 0):
+        if alone < 4 * trial.loss + (10 if outcome.labels else 0):
+            continue
+        if (
+            not outcome.labels
+            or alone >= trial.baseline / 2
+            or _close_calls(line, judged) >= 0.15 * trial.baseline
+        ):
             names = [data.columns[at].name for at in positions]
             return leak(tuple(names), f"{formula.words(names)} {trial.words(judged)}"), positions
     return None
+
+
+def _close_calls(line: Lineup, outcome: Outcome) -> int:
+    """Rows near a change of class. A rule cuts through a crowd; honest signs add up to distant camps."""
+    levels, classes = line.values[line.edges[:-1]], outcome.values[line.rows[line.edges[:-1]]]
+    changes = np.flatnonzero(classes[1:] != classes[:-1])
+    reach = 0.2 * (line.values[len(line.rows) * 3 // 4] - line.values[len(line.rows) // 4])
+    close = np.zeros(len(levels), bool)
+    for at in changes[:: len(changes) // 20 + 1].tolist():
+        close |= np.abs(levels - (levels[at] + levels[at + 1]) / 2) <= reach
+        close[at : at + 2] = True
+    return int(line.sizes[close].sum())
 
 
 def _lined_up(values: np.ndarray) -> Lineup:
@@ -176,12 +194,12 @@ def _promising(numbers: np.ndarray, sample: Outcome) -> tuple[list[_Formula], in
         if sample.labels
         else sample.values[None].astype(float)
     )
-    aim = aims[np.argmax(np.square(np.square(cells @ aims.T)).sum(axis=0))]
+    aim = aims[np.argmax(np.square(np.square(products(cells, aims))).sum(axis=0))]
     likely = likely_columns(cells, aim, PAIRED_COLUMNS)
     first, second = (likely[each] for each in np.triu_indices(len(likely), 1))
     first, second = np.minimum(first, second), np.maximum(first, second)
-    chosen, weights = best_terms(cells[likely], aim)
-    signs = dict(sorted(zip(likely[chosen[:7]].tolist(), (weights[:7] > 0).tolist(), strict=True)))
+    chosen, weights = best_terms(cells, aim, likely)
+    signs = dict(sorted(zip(chosen[:7].tolist(), (weights[:7] > 0).tolist(), strict=True)))
     sums = [
         _Formula(terms, tuple("+" if signs[each] == signs[terms[0]] else "-" for each in terms[1:]))
         for size in range(3, len(signs) + 1)

@@ -5,16 +5,19 @@ from dataclasses import dataclass
 import numpy as np
 
 MOST_TERMS = 10
-#: Columns that say little alone are matched with their closest twin among this many.
-MOST_TWINS = 4096
 #: A formula is exact if it comes within this share of the target's spread, in this share of the rows.
 TOLERANCE, LEAST_HELD = 0.01, 0.9
 #: A column with less than this share of its variance to itself adds only rounding error.
 _DEPENDENT = 1e-11
 
 
+def products(matrix: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """`matrix @ other.T` without BLAS, whose threads ignore `threads` and stall on a busy machine."""
+    return np.einsum("ij,...j->i...", matrix, other)
+
+
 def standardised(numbers: np.ndarray) -> np.ndarray:
-    """Centred and of length 1, so that products are correlations. Outliers are drawn in, and blanks centred."""
+    """Centred and of length 1, so that products are correlations. Outliers are drawn in; blanks are 0."""
     ascending, each = np.sort(numbers, axis=1), np.arange(len(numbers))
     last = np.maximum((~np.isnan(numbers)).sum(axis=1) - 1, 0)
     low, middle, high = (ascending[each, (last * share).astype(int)][:, None] for share in (0.05, 0.5, 0.95))
@@ -27,19 +30,12 @@ def standardised(numbers: np.ndarray) -> np.ndarray:
 
 
 def likely_columns(cells: np.ndarray, aim: np.ndarray, most: int) -> np.ndarray:
-    """Half for their own tie to the target, half for that of their gap to a twin, as with a start and an end."""
+    """Half for their own tie to the target, half for that of their gap to a twin: an end less a start."""
     if len(cells) <= most:
         return np.arange(len(cells))
-    own = cells @ aim
-    head = cells[:MOST_TWINS, :64].astype(np.float32)
-    head /= np.linalg.norm(head, axis=1, keepdims=True) + 1e-30
-    twins = np.empty(len(head), np.intp)
-    for start in range(0, len(head), 128):
-        closeness = head[start : start + 128] @ head.T
-        np.fill_diagonal(closeness[:, start:], 0)
-        twins[start : start + 128] = closeness.argmax(axis=1)
-    between = np.einsum("ij,ij->i", cells[: len(head)], cells[twins])
-    gaps = np.abs(own[: len(head)] - own[twins]) / np.sqrt(np.maximum(2 - 2 * between, _DEPENDENT))
+    own, twins = products(cells, aim), _twins(cells)
+    between = np.einsum("ij,ij->i", cells, cells[twins])
+    gaps = np.abs(own - own[twins]) / np.sqrt(np.maximum(2 - 2 * between, _DEPENDENT))
     paired = np.argsort(-gaps * (between > 0.5), kind="stable")[: most // 4]
     ranked = [
         *paired.tolist(),
@@ -49,9 +45,42 @@ def likely_columns(cells: np.ndarray, aim: np.ndarray, most: int) -> np.ndarray:
     return np.array(list(dict.fromkeys(ranked))[:most])
 
 
-def best_terms(cells: np.ndarray, aim: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Forward selection, two at a time so that a difference is seen. Gives terms and weights, surest first."""
-    gram, own, chosen = cells @ cells.T, cells @ aim, []
+def _twins(cells: np.ndarray) -> np.ndarray:
+    """For each column a close one, if it has any, without comparing all pairs.
+
+    Close columns are above their means in the same rows. With 64 rows as the bits of a number, they sort side
+    by side under most rotations of those bits.
+    """
+    above = np.zeros((len(cells), 64), bool)
+    above[:, : cells.shape[1]] = cells[:, :64] > 0
+    marks = np.packbits(above, axis=1).view("<u8")[:, 0]
+    twins, distances = np.arange(len(cells)), np.full(len(cells), 65)
+    for turn in range(1, 64, 4):
+        order = np.argsort((marks << turn) | (marks >> (64 - turn)), kind="stable")
+        apart = np.bitwise_count(marks[order[1:]] ^ marks[order[:-1]])
+        for column, neighbour in ((order[1:], order[:-1]), (order[:-1], order[1:])):
+            closer = apart < distances[column]
+            twins[column[closer]], distances[column[closer]] = neighbour[closer], apart[closer]
+    return twins
+
+
+def best_terms(cells: np.ndarray, aim: np.ndarray, likely: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The few rows of `cells` that best add up to `aim`, surest first, and their weights."""
+    chosen, weights = _selected(cells[likely], aim)
+    if len(likely) < len(cells):  # a small term shows only once the large ones are taken out
+        terms, ties = (
+            likely[chosen],
+            np.abs(products(cells, aim - products(cells[likely[chosen]].T, weights))),
+        )
+        likely = np.union1d(terms, np.argsort(-ties, kind="stable")[: len(likely)])
+        chosen, weights = _selected(cells[likely], aim)
+    return likely[chosen], weights
+
+
+def _selected(cells: np.ndarray, aim: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Forward selection, two at a time so that a difference is seen."""
+    chosen: list[int] = []
+    gram, own = products(cells, cells), products(cells, aim)
     left, toward = gram.copy(), own.copy()
     while len(chosen) < min(MOST_TERMS, cells.shape[1] // 5):
         sizes = np.where(left.diagonal() > _DEPENDENT, left.diagonal(), np.inf)
@@ -124,7 +153,7 @@ def _trimmed_fit(
     kept = np.arange(len(aim))
     for _ in range(4):
         weights = np.linalg.lstsq(design[kept[:2000]], aim[kept[:2000]])[0]
-        misses = np.abs(design @ weights - aim)
+        misses = np.abs(products(design, weights) - aim)
         if misses.max() <= 1:
             break
         kept = np.flatnonzero(misses <= np.quantile(misses, 0.8))

@@ -10,14 +10,17 @@ from gainwood.assess.audit.evidence import Lineup, Outcome, leak
 from gainwood.assess.results import Finding
 from gainwood.table.encode import as_float
 
+Kind = Literal["blanks", "flag", "place"]
+
 #: A marker holds at least this share of its class, and of the rows that the commonest class gets wrong.
 LEAST_COVER = 0.1
 #: It is at least this many times as frequent inside its class as outside.
 LEAST_RATIO = 30
-#: A narrow range is at most this share of the spread of the other classes' values.
+#: The core of a narrow range spans at most this share of the other classes' values; all of it, twice that.
 NARROW = 0.1
-#: The shares of a class for which the shortest range is tried.
-RANGE_COVERS = (1.0, 0.95, 0.8, 0.65, 0.5, 0.4, 0.3)
+#: The shares of a class for which the shortest range is sought.
+RANGE_COVERS = (0.5, 0.3)
+FEWEST_IN_A_RANGE = 20
 #: A value is named only if this many rows share it and, for text, the column has no more levels than this.
 FEWEST_TO_NAME, MOST_LEVELS_TO_NAME = 10, 20
 
@@ -28,7 +31,7 @@ class _Marker:
     words: str
     rows: int
     hits: int
-    kind: Literal["blanks", "flag", "place"]
+    kind: Kind
 
 
 def markable(outcome: Outcome) -> list[int]:
@@ -39,8 +42,14 @@ def markable(outcome: Outcome) -> list[int]:
     return np.flatnonzero((counts >= max(_fewest_hits(outcome), 3)) & (counts < counts.sum())).tolist()
 
 
-def is_rare(outcome: Outcome, label: int) -> bool:
-    return len(outcome.labels) == 2 and outcome.counts[label] <= 0.1 * len(outcome.values)
+def least_cover(kind: Kind, share: float) -> float:
+    """How much of a class, which has this share of the rows, a marker must hold.
+
+    The outcome often decides whether anything is recorded. But honest values often rule a common class in,
+    and more often still as one place on a scale, so these must hold more of a class the commoner it is.
+    """
+    flag = 0.75 * share
+    return max(LEAST_COVER, {"blanks": 0, "flag": flag, "place": max(flag, min(2 * share, 0.5))}[kind])
 
 
 def marker_leak(line: Lineup, outcome: Outcome, surprise: float) -> Finding | None:
@@ -49,7 +58,7 @@ def marker_leak(line: Lineup, outcome: Outcome, surprise: float) -> Finding | No
     for label in sorted(markable(outcome), key=outcome.counts.__getitem__):
         before = np.zeros(n_rows + 1, np.int32)
         np.cumsum(targets == label, out=before[1:])
-        for marker in (*_by_value(line, before), *_by_range(line, before, is_rare(outcome, label))):
+        for marker in (*_by_value(line, before), *_by_range(line, before)):
             if _marks(marker, outcome, label, surprise):
                 name, missed = line.column.name, int(before[-1]) - marker.hits
                 return leak(
@@ -63,13 +72,7 @@ def marker_leak(line: Lineup, outcome: Outcome, surprise: float) -> Finding | No
 def _marks(marker: _Marker, outcome: Outcome, label: int, surprise: float) -> bool:
     n_rows, total = len(outcome.values), int(outcome.counts[label])
     hits, strays, cover = marker.hits, marker.rows - marker.hits, marker.hits / total
-    # The outcome often decides whether anything is recorded. Honest values often rule a common class in, and
-    # more often still as one place on a scale, so these must cover more of the class the commoner it is.
-    share = total / n_rows
-    least_cover = {"blanks": 0, "flag": 0.75 * share, "place": max(0.75 * share, min(2 * share, 0.5))}[
-        marker.kind
-    ]
-    if cover < max(LEAST_COVER, least_cover) or hits < _fewest_hits(outcome):
+    if cover < least_cover(marker.kind, total / n_rows) or hits < _fewest_hits(outcome):
         return False
     if strays > (0.02 + 0.08 * cover) * marker.rows or cover < LEAST_RATIO * strays / (n_rows - total):
         return False
@@ -99,46 +102,63 @@ def _by_value(line: Lineup, before: np.ndarray) -> Iterator[_Marker]:
     unordered = column.has_levels or line.n_values <= 2
     for run in np.flatnonzero(sizes >= max(2, LEAST_COVER * total)).tolist():
         start, stop = edges[run : run + 2].tolist()
-        rows, hits, value = stop - start, int(before[stop] - before[start]), _named(line, run)
+        rows, hits = stop - start, int(before[stop] - before[start])
         is_zero = start == zero and line.values[start] == 0
-        if unordered or is_zero or _stands_out(line, before, start, stop):
+        if hits > rows / 2 and (unordered or _stands_out(line, before, start, stop)):
+            value = _named(line, run)
             yield _Marker(
                 f"is {value}" if value else "has one value", rows, hits, "flag" if unordered else "place"
             )
         if line.n_values > 2 and (is_zero or 2 * rows >= filled):
-            words = f"is other than {value or 'its commonest value'}"
+            words = f"is other than {_named(line, run) or 'its commonest value'}"
             yield _Marker(words, filled - rows, filled_hits - hits, "flag")
 
 
-def _by_range(line: Lineup, before: np.ndarray, rare: bool) -> Iterator[_Marker]:
-    """The far end of an honest column is often pure too, but it is wide, and fades into its neighbours."""
+def _by_range(line: Lineup, before: np.ndarray) -> Iterator[_Marker]:
+    """The far end of an honest column is often pure too, so a range there must be set off by a wide gap."""
     if line.column.has_levels or line.n_values <= 2:
         return
     values, inside = line.values[: line.n_filled], np.diff(before[: line.n_filled + 1]) > 0
-    own, others = values[inside], values[~inside]
+    places, others = np.flatnonzero(inside), values[~inside]
     if not len(others):
         return
     low, high = as_float(others[[len(others) // 10, len(others) * 9 // 10]])
+    own = as_float(values[places])
     for cover in RANGE_COVERS:
         length = int(cover * before[-1])
         if not 2 <= length <= len(own):
             continue
-        widths = as_float(own[length - 1 :]) - as_float(own[: 1 - length])
-        first = int(np.argmin(np.nan_to_num(widths, nan=0.0)))
-        if widths[first] <= NARROW * (high - low) or (rare and cover >= 0.5):
-            start = int(np.searchsorted(values, own[first], "left"))
-            stop = int(np.searchsorted(values, own[first + length - 1], "right"))
-            if _stands_out(line, before, start, stop):
-                yield _Marker("lies in one range", stop - start, int(before[stop] - before[start]), "place")
+        widths = np.nan_to_num(own[length - 1 :] - own[: 1 - length])
+        first = int(widths.argmin())
+        if widths[first] > NARROW * (high - low):
+            continue
+        start, stop = _widened(line, before, *places[[first, first + length - 1]].tolist())
+        hits = int(before[stop] - before[start])
+        below, least, most, above = as_float(values.take([start - 1, start, stop - 1, stop], mode="clip"))
+        is_inner = (
+            min(start - before[start], line.n_filled - stop - (len(own) - before[stop])) >= len(others) / 20
+        )
+        is_set_off = max(least - below, above - most) > (most - least) / 2
+        is_narrow = hits >= FEWEST_IN_A_RANGE and most - least <= 2 * NARROW * (high - low)
+        if is_narrow and (is_inner or is_set_off) and _stands_out(line, before, start, stop):
+            yield _Marker("lies in one narrow range", stop - start, hits, "place")
+
+
+def _widened(line: Lineup, before: np.ndarray, first: int, last: int) -> tuple[int, int]:
+    """The stretch of whole runs round two places, carried outward for as long as the class prevails."""
+    edges = line.edges[: line.n_values + 1]
+    lead = 4 * before[edges] - 3 * edges
+    low, high = np.searchsorted(edges, first, "right"), np.searchsorted(edges, last, "right")
+    return int(edges[lead[:low].argmin()]), int(edges[high + lead[high:].argmax()])
 
 
 def _stands_out(line: Lineup, before: np.ndarray, start: int, stop: int) -> bool:
-    """Whether the class stops at the ends of a stretch, where an honest trend would carry on."""
-    reach, usual = max(1, (stop - start) // 3), max(0.4, before[-1] / len(line.rows))
+    """Whether the class drops to its usual share at both ends of a stretch. An honest trend fades."""
+    reach, share = max(1, (stop - start) // 4), before[-1] / len(line.rows)
     low = line.edges[np.searchsorted(line.edges, max(start - reach, 0), "right") - 1]
     high = line.edges[np.searchsorted(line.edges, min(stop + reach, line.n_filled))]
     return all(
-        before[last] - before[first] <= usual * (last - first) or 3 * (last - first) < reach
+        before[last] - before[first] <= max(share, 0.25) * (last - first) or 3 * (last - first) < reach
         for first, last in ((low, start), (stop, high))
     )
 

@@ -10,7 +10,7 @@ from gainwood.assess.results import Finding
 from gainwood.table.encode import is_blank
 from gainwood.text import counted
 
-#: A leak leaves at most this share of the baseline's mistakes; or twice as much, if the rows put that beyond doubt.
+#: A leak leaves at most this share of the baseline's mistakes; or twice that, beyond doubt.
 MISTAKES_LEFT = 0.05
 #: For a number, this share of the variance of its ranks.
 VARIANCE_LEFT = 0.03
@@ -20,7 +20,7 @@ MOST_CODES = 20
 
 @dataclass(frozen=True)
 class Trial:
-    """How well each row's target is predicted from the other rows with the same value, or the nearest ones."""
+    """How well each row's target is predicted from other rows of the same value, or the nearest."""
 
     #: Mistakes, or squared error in ranks; then the same for the best constant.
     loss: float
@@ -43,8 +43,8 @@ class Trial:
             share = math.floor(1000 * (1 - self.left)) / 1000
             return f"explains {share:.1%} of the order of {outcome.name} in {self.rows:,} held-out rows"
         return (
-            f"predicts {outcome.name} for {self.rows - math.ceil(self.loss):,} of {self.rows:,} held-out rows, "
-            f"where the commonest class gets {self.rows - int(self.baseline):,}"
+            f"predicts {outcome.name} for {self.rows - math.ceil(self.loss):,} of {self.rows:,} "
+            f"held-out rows, where the commonest class gets {self.rows - int(self.baseline):,}"
         )
 
 

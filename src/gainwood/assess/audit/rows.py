@@ -32,13 +32,13 @@ def order(outcome: Outcome, groups: Sequence[np.ndarray]) -> Finding | None:
         return None
     if outcome.labels:
         evidence = (
-            f"{name} changes between {int(apart.sum()):,} of {len(apart):,} neighbouring rows, where chance gives "
-            f"{outcome.chance * len(apart):,.0f}"
+            f"{name} changes between {int(apart.sum()):,} of {len(apart):,} neighbouring rows, "
+            f"where chance gives {outcome.chance * len(apart):,.0f}"
         )
     else:
         evidence = f"{explained:.0%} of the variation in {name} is shared by {len(apart):,} neighbouring rows"
     advice = "If the rows are in order of time, name the time column; if they were only sorted, all is well"
-    return Finding("order", (), f"Row order predicts the target: {evidence}. {advice}.")
+    return Finding("order", (), f"The order of the rows predicts the target: {evidence}. {advice}.")
 
 
 def unexplained_copies(columns: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
@@ -84,9 +84,7 @@ def _are_crowded(columns: Sequence[np.ndarray], copies: np.ndarray) -> bool:
 
     Columns that move together crowd the rows into few combinations, and then exact repeats are no surprise.
     """
-    keys = np.zeros(len(columns[0]), np.uint64)
-    for at, values in enumerate(columns):
-        keys += _hashed(values, at)
+    keys = _row_keys(columns)
     coarse = (at for at, values in enumerate(columns[:-1]) if 1 < len(np.unique(values[:1000])) <= FEW_VALUES)
     distinct, has_twin = np.unique(keys, return_index=True)[1], np.zeros(len(copies), bool)
     for at in islice(coarse, 24):
@@ -105,8 +103,23 @@ def duplicates(n_copies: int, n_rows: int) -> Finding | None:
     return Finding(
         "duplicates",
         (),
-        f"{n_copies:,} of {n_rows:,} rows are copies of another row, beyond what the columns' few values explain. "
-        "A copy on each side of a fold flatters the score. If they are the same case twice, remove them.",
+        f"{n_copies:,} of {n_rows:,} rows are copies of another row, beyond what the columns' few values "
+        "explain. A copy on each side of a fold flatters the score. If they are one case twice, remove them.",
+    )
+
+
+def shared_with_test(training: Sequence[np.ndarray], test: Sequence[np.ndarray]) -> Finding | None:
+    """Test rows that are training rows too, far more often than training rows repeat each other."""
+    keys, counts = np.unique(_row_keys(training), return_counts=True)
+    n_shared, n_rows = int(np.isin(_row_keys(test), keys).sum()), len(test[0])
+    usual = counts[counts > 1].sum() / counts.sum()
+    if not _enough(n_shared - int(2 * usual * n_rows), n_rows):
+        return None
+    return Finding(
+        "duplicates",
+        (),
+        f"{n_shared:,} of {n_rows:,} test rows are copies of training rows, so the score is not held out. "
+        "Test on rows that the training table lacks.",
     )
 
 
@@ -116,6 +129,13 @@ def _hashed(values: np.ndarray, position: int) -> np.ndarray:
     for _ in range(3):
         keys ^= keys >> np.uint64(32)
         keys *= np.uint64(0x9E3779B97F4A7C15 + 2 * position)
+    return keys
+
+
+def _row_keys(columns: Sequence[np.ndarray]) -> np.ndarray:
+    keys = np.zeros(len(columns[0]), np.uint64)
+    for at, values in enumerate(columns):
+        keys += _hashed(values, at)
     return keys
 
 

@@ -37,10 +37,10 @@ def gathered(data: Dataset, positions: "range | list[int]", rows: np.ndarray) ->
     return matrix
 
 
-def screen(data: Dataset, outcome: Outcome, surprise: float, workers: Workers, seed: int) -> Suspects:
+def screen(data: Dataset, outcome: Outcome, workers: Workers, seed: int) -> Suspects:
     rows = outcome.sample(SAMPLE_ROWS, np.random.default_rng(seed))
     sample, everything = outcome.take(rows), range(len(data.columns))
-    windows = _windows(outcome, sample, surprise)
+    sought = _sought(outcome, sample)
     by_target = None if outcome.labels else np.argsort(sample.values, kind="stable")
 
     def look(positions: range) -> Suspects:
@@ -51,14 +51,17 @@ def screen(data: Dataset, outcome: Outcome, surprise: float, workers: Workers, s
         n_tied, n_filled = tied.sum(axis=1), len(rows) - np.isnan(values).sum(axis=1)
         n_values, all_apart = n_filled - n_tied, apart.sum(axis=1)
         whole = ~(np.floor(values) < values).any(axis=1)
+        # Whole numbers that float64 rounds are left to the checks themselves.
         wide = np.array([data.values[at].dtype == np.int64 for at in positions])
         few_pairs = (n_tied < 200) & (len(rows) < data.n_rows)
         likeness = 1 - (apart * tied).sum(axis=1) / (np.maximum(n_tied, 1) * sample.chance)
-        repeats = (n_values >= entities.FEWEST_GROUPS) & (likeness > 0.15) & (likeness * n_tied**0.5 > 3)
-        lumpy = (n_tied > 0) | (n_filled < len(rows))
+        is_text = np.array([data.columns[at].has_levels for at in positions])
+        if whole.any():
+            likeness -= ~is_text * _trend(values, targets, sample)
+        repeats = (n_values >= entities.FEWEST_GROUPS) & (likeness > 0.12) & (likeness * n_tied**0.5 > 3)
         return Suspects(
-            marker=_has_pure_window(values, targets, n_filled, lumpy, windows),
-            predictor=all_apart <= 0.3 * sample.chance * len(rows) + 2 * len(outcome.labels),
+            marker=_may_mark(values, targets, n_filled, sought),
+            predictor=wide | (all_apart <= 0.3 * sample.chance * len(rows) + 2 * len(outcome.labels)),
             bands=np.zeros(len(cells), bool) if by_target is None else _follows(cells, by_target),
             identifier=wide | (whole & (n_values >= 0.8 * len(rows))),
             group=wide | (whole & (repeats | few_pairs)),
@@ -70,48 +73,64 @@ def screen(data: Dataset, outcome: Outcome, surprise: float, workers: Workers, s
     return Suspects(*map(np.concatenate, zip(*looks, strict=True)))
 
 
-class _Window(NamedTuple):
-    """Wherever a value marks a class, some stretch of the sorted sample is this long and this pure."""
+def _trend(values: np.ndarray, targets: np.ndarray, sample: Outcome) -> np.ndarray:
+    """How alike the targets of nearby but different values are: 0 by chance, 1 at most."""
+    lag = max(1, values.shape[1] // entities.FEWEST_GROUPS)
+    differ, apart = values[:, lag:] > values[:, :-lag], sample.apart(targets[:, lag:], targets[:, :-lag])
+    return np.fmax(1 - (apart * differ).sum(axis=1) / (differ.sum(axis=1) * sample.chance), 0)
+
+
+class _Sought(NamedTuple):
+    """The least that a marker of one class would show in the sample, in rows."""
 
     label: int
-    length: int
-    #: Rows of other classes allowed, per row of the stretch.
+    blanks: int
+    one_value: int
+    one_range: int
+    #: Rows of other classes allowed, per row of the marker.
     strays: float
-    #: The length for a range of values, and whether that range must be narrow.
-    range_length: int
-    narrow: bool
 
 
-def _windows(outcome: Outcome, sample: Outcome, surprise: float) -> list[_Window]:
-    windows = []
+def _sought(outcome: Outcome, sample: Outcome) -> list[_Sought]:
+    sought = []
     for label in markers.markable(outcome):
-        total, taken = outcome.counts[label], sample.counts[label]
-        significant = surprise / -np.log(total / len(outcome.values))
-        fewest = max(markers.LEAST_COVER * total, min(significant, markers.LEAST_COVER * 3 * total))
-        # Half of a marker, because "not zero" may lie on both sides of zero.
-        length = max(3, int(0.45 * fewest * taken / total))
-        strays = min(0.15, 2 * (len(sample.values) - taken) / (taken * markers.LEAST_RATIO))
-        range_length = max(3, int(0.8 * min(markers.RANGE_COVERS) * taken))
-        windows.append(_Window(label, length, strays, range_length, not markers.is_rare(outcome, label)))
-    return windows
+        share, taken = outcome.counts[label] / len(outcome.values), int(sample.counts[label])
+        covers = (
+            markers.least_cover("blanks", share),
+            markers.least_cover("flag", share),
+            min(markers.RANGE_COVERS),
+        )
+        blanks, one_value, one_range = (max(3, int(0.75 * cover * taken)) for cover in covers)
+        strays = min(0.15, 2 * (len(sample.values) - taken) / (max(taken, 1) * markers.LEAST_RATIO))
+        sought.append(_Sought(label, blanks, one_value, one_range, strays))
+    return sought
 
 
-def _has_pure_window(
-    values: np.ndarray, targets: np.ndarray, n_filled: np.ndarray, lumpy: np.ndarray, windows: list[_Window]
+def _may_mark(
+    values: np.ndarray, targets: np.ndarray, n_filled: np.ndarray, sought: list[_Sought]
 ) -> np.ndarray:
-    found, each = np.zeros(len(values), bool), np.arange(len(values))
+    """Every marker is a pure stretch of the sorted rows, or two: "not zero" may lie on both sides of zero."""
+    found, each, n_rows = np.zeros(len(values), bool), np.arange(len(values)), values.shape[1]
+    values = values.clip(-1e300, 1e300)  # so that infinities are no distance apart
     spread = values[each, n_filled * 19 // 20] - values[each, n_filled // 20]
-    others = np.zeros((len(values), values.shape[1] + 1), np.int16)
-    for label, length, strays, range_length, narrow in windows:
-        if range_length > values.shape[1]:
-            continue
+    others = np.zeros((len(values), n_rows + 1), np.int16)
+
+    def widths(rows: np.ndarray, length: int) -> np.ndarray:
+        return values[rows, length - 1 :] - values[rows, : 1 - length]
+
+    for label, blanks, one_value, one_range, strays in sought:
         np.cumsum(targets != label, axis=1, dtype=np.int16, out=others[:, 1:])
-        found |= lumpy & ((others[:, length:] - others[:, :-length]).min(axis=1) <= strays * length)
-        pure = others[:, range_length:] - others[:, :-range_length] <= int(strays * range_length)
-        if narrow and pure.any():
-            widths = values[:, range_length - 1 :] - values[:, : 1 - range_length]
-            pure &= widths <= markers.NARROW * spread[:, None]
-        found |= pure.any(axis=1)
+        n_others, in_filled = others.item(0, -1), others[each, n_filled]
+        for size, wrong in ((n_filled, in_filled), (n_rows - n_filled, n_others - in_filled)):
+            found |= (size >= blanks) & (wrong <= strays * size)
+        for length, widest in ((one_value, 0 * spread), (one_range, markers.NARROW * spread)):
+            pure = others[:, length:] - others[:, :-length] <= int(strays * length)
+            rows = np.flatnonzero(pure.any(axis=1))
+            found[rows] |= (pure[rows] & (widths(rows, length) <= widest[rows, None])).any(axis=1)
+        # If all but one value marks the class, most other rows have that value or are blank.
+        half, usual = max(2, one_value // 2), max(2, n_others * 2 // 5)
+        rows = np.flatnonzero((others[:, half:] - others[:, :-half]).min(axis=1) <= strays * half)
+        found[rows] |= (widths(rows, usual) == 0).any(axis=1) | (n_rows - n_filled[rows] >= usual)
     return found
 
 
