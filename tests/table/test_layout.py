@@ -242,3 +242,9 @@ def test_a_model_without_a_header_expects_none(tmp_path):
 def test_a_name_that_the_user_gave_tells_a_header_from_a_row(tmp_path):
     path = saved(tmp_path, "windy,spam\nwindy,ham\ncalm,spam\ncalm,ham\n")
     assert read_for_training(path, Reading(), target="spam").frame.columns == ["windy", "spam"]
+
+
+def test_a_models_column_is_found_under_another_spelling_of_its_name(tmp_path):
+    column = Column("signed_up", "number")
+    assert read_new(tmp_path, "Signed Up,n\n1,2\n", column).frame["signed_up"].to_list() == [1]
+    assert "signed_up" not in read_new(tmp_path, "Signed Up,SIGNED_UP\n1,2\n", column).frame

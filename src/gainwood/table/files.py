@@ -108,7 +108,7 @@ def _place_columns(grid: Grid, needed: set[str], features: Collection[str], targ
 
 
 def _with_names(cells: pl.DataFrame, needed: set[str]) -> pl.DataFrame:
-    """A column that a model lacks may be there in another letter case."""
+    """A column that a model lacks may be there in another letter case, or with spaces for underscores."""
     missing = {name_key(name): name for name in sorted(needed - set(cells.columns))}
     keys = [None if name in needed else name_key(name) for name in cells.columns]
     renamed = {cells.columns[keys.index(key)]: name for key, name in missing.items() if keys.count(key) == 1}

@@ -40,7 +40,8 @@ def is_word(cell: str) -> bool:
 
 
 def name_key(name: str) -> str:
-    return normalize("NFC", name.strip()).casefold()
+    """The same for `signed_up` and `Signed Up`."""
+    return " ".join(normalize("NFC", name).casefold().replace("_", " ").split())
 
 
 def position_in(name: str) -> int:
@@ -69,7 +70,7 @@ def find_layout(sample: Sequence[Row], request: Request) -> Layout:
 
 def _row_naming(rows: Sequence[Row], names: Collection[str]) -> int | None:
     """The first row with the most of a model's column names in it, if it has at least half of them."""
-    keys = set(map(name_key, names))
+    keys = set(map(name_key, names)) - {""}
     found = [len(keys.intersection(map(name_key, row))) for row in rows]
     best = max(found)
     if not best or 2 * best < len(keys):

@@ -61,14 +61,17 @@ def tidy(body: pl.DataFrame, layout: Layout, request: Request, position: Callabl
             kept = pl.repeat(True, body.height, eager=True).scatter(skipped.unique(), False)
             body, position = body.filter(kept), _renumbered(position, kept)
 
+    elif request.for_model and body.width > 1 and len(empty := _rows_like(body, [""] * body.width)):
+        notes.append(f"Rows with only blanks are kept: {len(empty):,} of them.")
+
     by_position = request.for_model and not layout.header
-    unused = [
+    unused = {
         cells.name
         for cells, cell in zip(body, header, strict=True)
         if not cell and cells.name not in (request.needed or ()) and body.height and _is(cells, "").all()
-    ]
-    if len(unused) < body.width and not by_position:
-        body = body.drop(pl.selectors.by_index([body.get_column_index(name) for name in unused]))
+    }
+    if 0 < len(unused) < body.width and not by_position:
+        body = pl.DataFrame([cells for cells in body if cells.name not in unused])
     reading = replace(request.reading, header=layout.header is not None)
     return Grid(request.name, body, reading, form, position, notes, joins_case=True)
 

@@ -112,7 +112,7 @@ def _sheets(book: Any, request: Request) -> list[_Sheet]:
             if isinstance(given, int):
                 raise InputError(f"The sheets of {request.name} count from 1 to {len(names)}, not {given}.")
             raise unknown("sheet", given, names)
-        names = [by_key[name_key(str(given))]]
+        names = [given if given in names else by_key[name_key(str(given))]]
     sheets = []
     for name in names:
         loaded = _view(book, name, "string")

@@ -94,7 +94,7 @@ class Interpreter:
             raise self._conventions.refusal(column, other_way, f"{_OTHER_WAY}. {_WAY_OUT}")
         if read > FEW_VALUES and words <= max(2, read // 20):
             raise self._conventions.refusal(column, strays, f"is not a {noun}, as the rest are. {_WAY_OUT}")
-        if read > words:
+        if read > words and words <= max(3, read // 5):
             where = self._grid.position(column.values.first(strays)[0])
             self._notes.append(f"{column.name!r} is read as categories: it is not a {noun} on {where}.")
 
