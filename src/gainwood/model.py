@@ -85,9 +85,8 @@ def load(path: PathLike) -> "Model":
 
 
 def _on_cluster(table: Any) -> bool:
-    return (
-        type(table) is not np.ndarray and library_of(table) == "dask"
-    )  # one row of an array must stay quick
+    """Arrays are ruled out first, so that predicting one row stays quick."""
+    return type(table) is not np.ndarray and library_of(table) == "dask"
 
 
 class Model:

@@ -14,7 +14,7 @@ from gainwood.present import edits
 from gainwood.record import Edit, Record
 from gainwood.table.again import Roles, not_training_data, training_again
 from gainwood.table.schema import Column, Reading
-from gainwood.table.source import Source, open_for_model, open_for_training
+from gainwood.table.source import Source, library_of, open_for_model, open_for_training
 from gainwood.tree.nodes import Nodes
 from gainwood.tree.tree import Node
 from gainwood.workers import Workers
@@ -87,7 +87,7 @@ def open_to_check(record: Record, table: Any, roles: Roles, given: Mapping[str, 
     columns.append(replace(tree.target, name=roles.target) if isinstance(roles.target, str) else tree.target)
     if isinstance(weight := record.weight if roles.weight is None else roles.weight, str):
         columns.append(Column(weight, "number"))
-    return open_for_model(table, _reading(None, given), columns, record.reading)
+    return open_for_model(_local(table), _reading(None, given), columns, record.reading)
 
 
 @contextmanager
@@ -100,7 +100,7 @@ def retrained(
 
     tree = record.tree
     categories = [each.name for each in (*tree.columns, tree.target) if _read_as_text(each)]
-    source = open_for_training(table, _reading(record.reading, given), categories, record.ignored)
+    source = open_for_training(_local(table), _reading(record.reading, given), categories, record.ignored)
     roles = _filled_in(roles, record, source)
     if roles.target is None:
         raise InputError(
@@ -115,6 +115,12 @@ def retrained(
         if evidence := mismatch(trainer, tree):
             raise not_training_data(source, evidence)
         yield trainer
+
+
+def _local(table: Any) -> Any:
+    if library_of(table) == "dask":
+        raise InputError("This needs the rows on one machine. Pass the Dask DataFrame's `.compute()`.")
+    return table
 
 
 def _read_as_text(column: Column) -> bool:

@@ -10,16 +10,17 @@ from gainwood.assess.drift_evidence import bar, means_differ, shares_differ
 from gainwood.assess.drift_results import Change, LeafShift
 from gainwood.assess.profile import tallied_rows
 from gainwood.table.encode import UNSEEN
+from gainwood.table.schema import Level
 from gainwood.tree.tree import Tree
 
 #: Rows that go another way matter from this share of all; from the second, if a branch doubles or halves.
 LEAST_MOVED, LEAST_MOVED_IF_DOUBLED = 0.05, 0.02
 #: An outcome matters from this change in a class's share, or in the mean as a share of the target's spread,
 LEAST_CLASS_CHANGE, LEAST_MEAN_CHANGE = 0.1, 0.25
-#: in a leaf with this share of the new rows, and this many.
-SMALLEST_LEAF, FEWEST_ROWS = 0.01, 5
+#: in a node with this share of the new rows, and this many.
+SMALLEST_NODE, FEWEST_ROWS = 0.01, 5
 #: A leaf's training figures flatter it, as each split on the way was picked to make them extreme.
-EVIDENCE_PER_SPLIT = 3.0
+EVIDENCE_PER_SPLIT = 2.0
 
 
 class Sample(NamedTuple):
@@ -50,14 +51,14 @@ def compare_leaves(
         shift = LeafShift(at, int(new_rows[at]), share.item(at), new_share.item(at), bool(share_moved[at]))
         shifts[at] = replace(
             shift,
-            of=tree.classes[of[at]] if tree.classes else None,
+            of=_class(tree, of[at]),
             outcome_before=None if np.isnan(outcome[at]) else outcome.item(at),
             outcome_after=None if np.isnan(new_outcome[at]) else new_outcome.item(at),
             outcome_moved=bool(outcome_moved[at]),
         )
     changes = [
-        Change("outcome", outcome.item(at), new_outcome.item(at), node=at)
-        for at in sorted(outcome_moved.nonzero()[0].tolist(), key=lambda at: -new_rows[at])
+        Change("outcome", outcome.item(at), new_outcome.item(at), node=at, of=_class(tree, of[at]))
+        for at in sorted(_deepest(tree, outcome_moved, turned), key=lambda at: -new_rows[at])
     ]
     under_turn = np.zeros(len(nodes), bool)
     for at in turned:
@@ -73,6 +74,17 @@ def compare_leaves(
         for at in (share_moved & ~under_turn).nonzero()[0].tolist()
     ]
     return tuple(shifts.values()), changes
+
+
+def _class(tree: Tree, position: int) -> Level | None:
+    return tree.classes[position] if tree.classes else None
+
+
+def _deepest(tree: Tree, moved: np.ndarray, turned: list[int]) -> list[int]:
+    """A change that no one leaf has the rows to show is told of a node above, unless a split explains it."""
+    causes = moved * 1
+    causes[turned] += 1
+    return (moved & (tree.nodes.summed_upwards(causes) == causes)).nonzero()[0].tolist()
 
 
 def _reaching(tree: Tree, leaves: np.ndarray) -> np.ndarray:
@@ -136,9 +148,7 @@ def _outcomes(tree: Tree, before: Sample, after: Sample) -> tuple[np.ndarray, ..
     """Per node: the class compared, its share or the mean in each sample (or NaN), and whether it moved."""
     nodes, every = tree.nodes, np.arange(tree.n_nodes)
     rows, new_rows = (tallied_rows(tree, each.tallies) for each in (before, after))
-    tested = (
-        (nodes.n_children == 0) & (rows > 0) & (new_rows >= max(FEWEST_ROWS, SMALLEST_LEAF * new_rows[0]))
-    )
+    tested = (rows > 0) & (new_rows >= max(FEWEST_ROWS, SMALLEST_NODE * new_rows[0]))
     with np.errstate(invalid="ignore"):
         if tree.classes:
             outcome, new_outcome = before.tallies / rows[:, None], after.tallies / new_rows[:, None]

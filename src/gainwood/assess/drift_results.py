@@ -15,6 +15,8 @@ class Change:
     after: float
     column: str | None = None
     node: int | None = None
+    #: The class whose share an outcome is.
+    of: Level | None = None
     message: str = ""
 
     def __str__(self) -> str:
@@ -40,7 +42,7 @@ class ColumnShift:
     column: str
     blank_before: float | None
     blank_after: float
-    #: Levels that training never met: the share to expect in like rows, and the share found. None for numbers.
+    #: Levels that training never met: the share expected in like rows, and the share found. None for numbers.
     unseen_expected: float | None
     unseen_after: float | None
     #: The commonest of them. Rare ones are not named, as they may be people's names.

@@ -9,11 +9,13 @@ import numpy as np
 
 from gainwood.kernels.layout import BLANK, NEW_VALUE
 from gainwood.table.encode import is_blank
-from gainwood.tree.nodes import Nodes
 from gainwood.tree.tree import Tree
 
 if TYPE_CHECKING:
     from gainwood.grow.trainer import Trainer
+
+#: Enough to judge any change that matters, at a small part of the cost of a large fit.
+MOST_TALLIED_ROWS = 20_000
 
 
 @dataclass(frozen=True)
@@ -32,8 +34,9 @@ class Profile:
     weighted: bool = False
     #: See `clustering`.
     clustering: float = 1.0
-    #: A `tally` per node. Empty unless weights or blended blanks make it differ from the tree's own counts.
-    tallies: tuple[tuple[float, ...], ...] = ()
+    #: The `tally` of up to MOST_TALLIED_ROWS, node after node. Empty unless weights or blended blanks make it
+    #: differ from the tree's own counts.
+    tallies: tuple[float, ...] = ()
 
     def within(self, tree: Tree, kept: np.ndarray) -> "Profile":
         """For a pruned tree, whose nodes had the numbers `kept`."""
@@ -41,7 +44,7 @@ class Profile:
         return replace(
             self,
             columns={name: each for name, each in self.columns.items() if name in used},
-            tallies=self.tallies and tuple(self.tallies[at] for at in kept),
+            tallies=tuple(_by_node(tree, self.tallies)[kept].ravel().tolist()) if self.tallies else (),
         )
 
     def verify(self, tree: Tree) -> None:
@@ -51,9 +54,8 @@ class Profile:
         sound &= all(0 <= each.blanks <= rows and 0 <= each.lone <= rows for each in self.columns.values())
         sound &= 1 <= self.clustering <= rows
         if self.tallies:
-            sound &= len(self.tallies) == tree.n_nodes
-            sound &= set(map(len, self.tallies)) == {len(tree.classes) or 3}
-            sound = sound and _adds_up(tree, np.array(self.tallies))
+            sound &= len(self.tallies) == tree.n_nodes * (len(tree.classes) or 3)
+            sound = sound and _adds_up(tree, _by_node(tree, self.tallies))
         if not sound:
             raise ValueError("its profile of the training rows does not fit its tree")
 
@@ -71,8 +73,12 @@ def profile_of(trainer: "Trainer", tree: Tree) -> Profile:
     if profile.weighted or (tree.blends and any(each.blanks for each in columns.values())):
         from gainwood.tree.predict import Predictor
 
-        leaves = Predictor(tree, trainer.workers.threads).leaves(data.values, data.n_rows)
-        return replace(profile, tallies=tuple(map(tuple, tally(tree, leaves, data.y).tolist())))
+        rows: np.ndarray | slice = slice(None)
+        if data.n_rows > MOST_TALLIED_ROWS:
+            rows = np.sort(np.random.default_rng(0).choice(data.n_rows, MOST_TALLIED_ROWS, replace=False))
+        y, values = data.y[rows], {at: data.values[at][rows] for at in tree.used}
+        leaves = Predictor(tree, trainer.workers.threads).leaves(values, len(y))
+        return replace(profile, tallies=tuple(tally(tree, leaves, y).ravel().tolist()))
     return profile
 
 
@@ -101,8 +107,8 @@ def tally(tree: Tree, leaves: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 def training_tally(tree: Tree, profile: Profile | None) -> np.ndarray:
     if profile and profile.tallies:
-        return np.array(profile.tallies)
-    nodes: Nodes = tree.nodes
+        return _by_node(tree, profile.tallies)
+    nodes = tree.nodes
     rows = nodes.weight * (tree.root.rows / tree.root.weight) if tree.blends else nodes.rows
     if tree.classes:
         return nodes.stats * (rows / np.where(nodes.weight > 0, nodes.weight, math.inf))[:, None]
@@ -113,8 +119,12 @@ def tallied_rows(tree: Tree, tallies: np.ndarray) -> np.ndarray:
     return tallies.sum(axis=1) if tree.classes else tallies[:, 0]
 
 
+def _by_node(tree: Tree, tallies: tuple[float, ...]) -> np.ndarray:
+    return np.reshape(tallies, (-1, len(tree.classes) or 3))
+
+
 def _adds_up(tree: Tree, tallies: np.ndarray) -> bool:
     rows = tallied_rows(tree, tallies)
     from_leaves = tree.nodes.summed_upwards(np.where(tree.nodes.n_children == 0, rows, 0))
     never_negative = tallies if tree.classes else tallies[:, ::2]
-    return bool(rows[0] == tree.root.rows and (from_leaves == rows).all() and (never_negative >= 0).all())
+    return bool(0 < rows[0] <= tree.root.rows and (from_leaves == rows).all() and (never_negative >= 0).all())

@@ -8,12 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from gainwood.grow.methods import Tuning
-from gainwood.grow.trainer import Trainer
+from gainwood.grow.trainer import SIDE_BY_SIDE_CELLS, Trainer
 from gainwood.table.dataset import Dataset
 from gainwood.table.encode import is_blank
 from gainwood.tree.predict import Predictor
 from gainwood.tree.split import AtMost, OneOf
 from gainwood.tree.tree import Node, Tree, choose_labels
+from gainwood.workers import Workers
 
 TOP_SPLITS = 7
 #: Two nodes are the same place if they share this much of the rows that reach either.
@@ -66,18 +67,34 @@ class _Refit(NamedTuple):
     n_leaves: int
 
 
+class _OneSilentThread(Workers):
+    def report(self, doing: str, share: float) -> None:
+        """The refits have one bar between them."""
+
+
 def measure(
     trainer: Trainer, tree: Tree, tuning: Tuning, n_refits: int, seed: int, without: Collection[str] = ()
 ) -> Stability:
     """The counts of each draw are the weights of a refit, which keeps the `tuning` that the fit chose."""
     data, tops = trainer.data, top_splits(tree)
     comparer, units = _Comparer(data, tree, tops, seed), _units(data)
-    n_units, refits = int(units.max()) + 1, []
-    for number in range(n_refits):
+    n_units, done = int(units.max()) + 1, {}
+    # On a small table, threads gain more by a refit each than by sharing one.
+    cells = data.n_rows * len(data.columns)
+    side_by_side = cells <= SIDE_BY_SIDE_CELLS and trainer.workers.threads > 1
+    trainers: dict[int, Trainer] = {}
+
+    def refit(number: int, thread: int) -> None:
+        if thread not in trainers:
+            trainers[thread] = Trainer(data, trainer.recipe, _OneSilentThread(1)) if side_by_side else trainer
         drawn = np.random.default_rng([seed, number]).integers(n_units, size=n_units)
         counts = np.bincount(drawn, minlength=n_units)[units].astype(np.float64)
-        refits.append(comparer.compare(trainer.fit(counts, without=without, tuning=tuning).tree))
-        trainer.workers.report("Refitting", (number + 1) / n_refits)
+        done[number] = comparer.compare(trainers[thread].fit(counts, without=without, tuning=tuning).tree)
+        if not thread:
+            trainer.workers.report("Refitting", len(done) / n_refits)
+
+    trainer.workers.each(refit, range(n_refits), cells * side_by_side)
+    refits = [done[number] for number in range(n_refits)]
     changed = [each.changed for each in refits]
     return Stability(
         refits=n_refits,
@@ -143,8 +160,8 @@ class _Comparer:
         ]
         moves = np.abs(predictions - self._predictions)
         changed = moves > (0 if refit.classes else NOTABLE_MOVE * self._tree.root.spread)
-        shares = (float(np.average(each, weights=self._weights)) for each in (changed, moves))
-        return _Refit(places, set(refit.used), *shares, refit.n_leaves)  # type: ignore[call-arg, arg-type]
+        share, move = (float(np.average(each, weights=self._weights)) for each in (changed, moves))
+        return _Refit(places, set(refit.used), share, move, refit.n_leaves)
 
     def _predicted(self, tree: Tree) -> tuple[np.ndarray, np.ndarray]:
         predictor, n_rows = Predictor(tree, 1), len(self._weights)
@@ -177,7 +194,7 @@ def _summed_up(node: Node, at: int, refits: list[_Refit]) -> SplitStability:
         column=column.name,
         returns=len(returned) / n_refits,
         used=sum(position in each.used for each in refits) / n_refits,
-        thresholds=tuple(map(column.decode, _middle(thresholds))) if thresholds else None,  # type: ignore[arg-type]
+        thresholds=tuple(map(column.decode, _middle(thresholds))) if thresholds else None,
         same_levels=None if alike is None else alike / n_refits,
         rival=rival,
         rival_share=rival_count / n_refits,

@@ -135,7 +135,7 @@ def _best_test(trainer: Trainer, place: Place, position: int) -> list[Nodes]:
             return [nodes.pruned(nodes.n_children > 0)]
     raise InputError(
         f"No split of node {place.node} on {name!r} is better than another, as the rows that have a value "
-        "there do not differ. Say where to split, with `at`."
+        "there do not differ in it or in their outcome. Say where to split, with `at`."
     )
 
 

@@ -6,10 +6,10 @@ from typing import Self
 
 from gainwood.assess.drift_results import Change, Drift, LeafShift
 from gainwood.assess.results import METRIC_NAMES, score_text
-from gainwood.present.clauses import leaf_clauses
 from gainwood.present.conditions import branch_tests, level_text
 from gainwood.present.figures import percent, prediction_text, target_figure
 from gainwood.present.grid import Grid
+from gainwood.present.rules import Rule, rules
 from gainwood.present.text import paragraphs
 from gainwood.record import Record
 from gainwood.text import counted, listed, plain
@@ -28,7 +28,7 @@ class CheckReport(Drift):
     def of(cls, found: Drift, record: Record, origin: str) -> Self:
         wording = _Wording(found, record, origin)
         changes = tuple(replace(each, message=wording.message(each)) for each in found.changes)
-        report = cls(**vars(found) | {"changes": changes})
+        report = cls(**vars(replace(found, changes=changes)))
         vars(report)["_wording"] = wording  # no field, so it stays out of JSON
         return report
 
@@ -72,7 +72,6 @@ def _bullet(text: str) -> list[str]:
 class _Wording:
     def __init__(self, found: Drift, record: Record, origin: str) -> None:
         self._found, self._record, self.tree = found, record, record.tree
-        self._leaves = {each.node: each for each in found.leaves}
         self.origin = "the new table" if origin == "The table" else plain(origin)
 
     @property
@@ -145,23 +144,20 @@ class _Wording:
             test = branch_tests(node.parent, MOST_LISTED_LEVELS)[node.parent.children.index(node)]
             rows = f"the rows in node {node.parent.number}" if node.parent.number else "the rows"
             return f"{after} of {rows} have {plain(change.column)} {test}, against {before} in training."
-        leaf, shift = f"leaf {node.number} ({self.rule(node.number)})", self._leaves[node.number]
+        where = f"leaf {node.number}" if node.is_leaf else _inner_node(node)
+        rule = f" Its rule: {self.rule(node.number)}." if node.is_leaf and node.number else ""
         if change.kind == "share":
-            return f"{after} of the rows reach {leaf}, against {before} in training."
-        what = "the mean" if shift.of is None else f"the share of {level_text(shift.of)}"
-        return f"In {leaf}, {what} went from {self._figure(change.before)} to {self._figure(change.after)}."
+            return f"{after} of the rows reach {where}, against {before} in training.{rule}"
+        what = "the mean" if change.of is None else f"the share of {level_text(change.of)}"
+        before, after = self._figure(change.before), self._figure(change.after)
+        return f"In {where}, {what} went from {before} to {after}.{rule}"
 
     def rule(self, leaf: int) -> str:
-        clauses = self._clauses[leaf]
-        several = len(clauses) > 1
-        texts = (
-            f"({each})" if several and each.endswith(" or blank") else each for each in map(str, clauses)
-        )
-        return " and ".join(texts) or "all rows"
+        return self._rules[leaf].condition
 
     @cached_property
-    def _clauses(self) -> dict[int, tuple[object, ...]]:
-        return {node.number: clauses for node, clauses in leaf_clauses(self.tree)}
+    def _rules(self) -> dict[int, Rule]:
+        return {each.node: each for each in rules(self.tree)}
 
     def _figure(self, outcome: float | None) -> str:
         if outcome is None:
@@ -231,7 +227,13 @@ class _Wording:
         return [*lines, f"Not shown: {listed(hidden)}. The JSON has them all."] if hidden else lines
 
 
-def _last_test(tree: Tree, leaf: int) -> str:
-    if (parent := tree.node(leaf).parent) is None:
+def _inner_node(node: Node) -> str:
+    if not node.number:
+        return "the rows as a whole"
+    return f"the leaves under node {node.number} ({_last_test(node.tree, node.number)})"
+
+
+def _last_test(tree: Tree, number: int) -> str:
+    if (parent := tree.node(number).parent) is None:
         return "all rows"
-    return f"{plain(parent.column)} {branch_tests(parent, 3)[leaf - parent.children[0].number]}"
+    return f"{plain(parent.column)} {branch_tests(parent, 3)[number - parent.children[0].number]}"

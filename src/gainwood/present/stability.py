@@ -48,6 +48,11 @@ def _lines(found: Stability, record: Record) -> list[str]:
             "A split comes back when a refit parts much the same rows by the same column, and is absent when "
             "it does not part them. The last figure counts refits that use the column anywhere."
         )
+    if fewest > tree.n_leaves and not record.edits:
+        said.append(
+            "Refits grow larger because a row that is drawn twice looks like more evidence, so the change in "
+            "predictions errs on the high side."
+        )
     if record.edits:
         said.append("Refits do not repeat your edits, so this shows how often the data alone would agree.")
     heading = f"Stability over {counted(found.refits, 'refit')}, each on the {drawn} drawn with replacement"
