@@ -1,15 +1,14 @@
 """The audit on public tables: its score on ../shared/leaks, and its leak findings on ../shared/suite.
 
-python benchmarks/leaks.py [--verbose]
+python -m benchmarks.leaks [--verbose]
 """
 
 import json
 import sys
-from pathlib import Path
 
 import gainwood as gw
+from benchmarks.timing import SHARED
 
-SHARED = Path(__file__).resolve().parents[2] / "shared"
 FEWEST_CAUGHT, MOST_FALSE = 21, 0.02
 
 

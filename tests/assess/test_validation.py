@@ -95,6 +95,11 @@ def test_a_group_takes_away_the_credit_for_recognising_entities():
     assert all(not set(who[learned]) & set(who[held]) for learned, held in folds(table, group="who").parts)
 
 
+def test_a_gain_that_a_few_groups_all_show_counts():
+    got = gw.fit(made_up(n=2000) | {"site": np.arange(2000) % 4}, "y", group="site").validation
+    assert (got.scheme[:6], got.groups, got.verdict) == ("4-fold", 4, "beats_baseline")
+
+
 SPELLINGS = {
     "numbers": lambda day: day,
     "dates": lambda day: np.datetime64("2024-01-01") + day,

@@ -68,7 +68,7 @@ def test_switches(cli, customers):
 
 
 def test_a_small_table_is_said_to_be_small(cli, examples):
-    assert "too few rows to tell" in cli("fit", examples / "weather.csv", "-t", "play").out
+    assert "too small to tell" in cli("fit", examples / "weather.csv", "-t", "play").out
 
 
 def test_a_test_file(cli, examples, tmp_path):

@@ -64,6 +64,8 @@ class Validation:
     #: Actual less predicted.
     residuals: Histogram | None = None
     by_size: tuple[ScoreAtSize, ...] = ()
+    #: How many groups the rows fell into, if validation kept groups together.
+    groups: int | None = None
     per_class: tuple[ClassScore, ...] = ()
     #: Squared error of the probabilities, summed over the classes; then that of the class shares alone.
     brier: float | None = None

@@ -89,6 +89,7 @@ def validation_of(held: HeldOut, scheme: str, training_score: float) -> Validati
         training_score=training_score,
         scheme=scheme,
         rows=len(held.actual),
+        groups=None if held.groups is None else int(np.count_nonzero(held.by_witness(1.0))),
         **(_class_measures(held) if held.has_classes else _number_measures(held)),
     )
 
@@ -136,9 +137,11 @@ def _student(freedom: float) -> float:
 
 
 def _beyond_chance(held: HeldOut, gains: np.ndarray) -> bool:
-    """Whether the same gains with random signs would seldom add up to as much, as in McNemar's test."""
-    parts = held.by_witness(gains)
-    return float(parts.sum()) > max(Z * math.sqrt(held.overlap * np.square(parts).sum()), 1e-12)
+    """Gains with random signs would seldom add up to as much (McNemar), and the groups agree (Student)."""
+    gain, reach = held.mean(gains), Z * math.sqrt(np.square(held.shares * gains).sum())
+    if held.groups is not None:
+        reach = max(reach, _student(held.witnesses - 1) * math.sqrt(_variance(held, gains - gain)))
+    return gain > max(reach * math.sqrt(held.overlap), 1e-12)
 
 
 def _verdict(held: HeldOut, losses: np.ndarray, baseline_losses: np.ndarray) -> Verdict:

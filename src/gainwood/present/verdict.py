@@ -106,7 +106,8 @@ def _score_lines(record: Record) -> list[str]:
             "for always predicting the cheapest class."
         )
     if validation.verdict == "too_small":
-        lines.append("There are too few rows to tell whether the tree beats the baseline.")
+        few = counted(validation.groups, "group") if validation.groups else counted(validation.rows, "row")
+        lines.append(f"With {few} held out, the table is too small to tell if the tree beats the baseline.")
     elif validation.verdict == "no_better":
         ahead = validation.expected_cost is None and validation.score > validation.baseline + 0.001
         lines.append(f"The tree does not beat the baseline{' by more than chance' * ahead}.")
@@ -127,6 +128,8 @@ def _caught(record: Record, label: int) -> float:
 
 
 def _dropped(record: Record) -> list[str]:
+    if record.validation and record.validation.without:
+        return ["To fit without the flagged columns, add --drop-leaks (in Python, drop_leaks=True)."]
     return [f"Fitted without {_names(record.dropped)}, which the audit flagged."] if record.dropped else []
 
 

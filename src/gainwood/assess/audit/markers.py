@@ -45,11 +45,11 @@ def markable(outcome: Outcome) -> list[int]:
 def least_cover(kind: Kind, share: float) -> float:
     """How much of a class, which has this share of the rows, a marker must hold.
 
-    The outcome often decides whether anything is recorded. But honest values often rule a common class in,
-    and more often still as one place on a scale, so these must hold more of a class the commoner it is.
+    The commoner a class is, the more easily an honest value rules it in. That holds least for blanks, as the
+    outcome often decides whether anything is recorded, and most for one place on a scale.
     """
-    flag = 0.75 * share
-    return max(LEAST_COVER, {"blanks": 0, "flag": flag, "place": max(flag, min(2 * share, 0.5))}[kind])
+    blanks, flag = 2 * (share - 0.7), 0.75 * share
+    return max(LEAST_COVER, {"blanks": blanks, "flag": flag, "place": max(flag, min(2 * share, 0.5))}[kind])
 
 
 def marker_leak(line: Lineup, outcome: Outcome, surprise: float) -> Finding | None:
@@ -138,7 +138,7 @@ def _by_range(line: Lineup, before: np.ndarray) -> Iterator[_Marker]:
         is_inner = (
             min(start - before[start], line.n_filled - stop - (len(own) - before[stop])) >= len(others) / 20
         )
-        is_set_off = max(least - below, above - most) > (most - least) / 2
+        is_set_off = max(least - below, above - most) > most - least
         is_narrow = hits >= FEWEST_IN_A_RANGE and most - least <= 2 * NARROW * (high - low)
         if is_narrow and (is_inner or is_set_off) and _stands_out(line, before, start, stop):
             yield _Marker("lies in one narrow range", stop - start, hits, "place")
