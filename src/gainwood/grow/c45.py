@@ -70,9 +70,8 @@ def _table_values(engine: Engine, position: int) -> tuple[np.ndarray, float]:
     if values.dtype == np.int64:
         return values, 0.0
     finite = values[np.isfinite(values)].tolist() if np.isinf(values).any() else values
-    return values.astype(np.float64), min(1.0, 1000 * (float(finite[-1]) - float(finite[0]))) if len(
-        finite
-    ) else 0.0
+    extent = float(finite[-1]) - float(finite[0]) if len(finite) else 0.0
+    return values.astype(np.float64), min(1.0, 1000 * extent)
 
 
 def table_thresholds(engine: Engine, position: int, low: np.ndarray, high: np.ndarray) -> np.ndarray:
@@ -146,17 +145,24 @@ def run_pruning(engine: Engine, tree: Tree, rows: np.ndarray, weights: np.ndarra
     return state
 
 
+def survivors(state: kernels.Pruning) -> np.ndarray:
+    """For each node of the pruned tree, the node that stood in its place before."""
+    n_children = state.n_children[state.test] * (state.test >= 0)
+    return Nodes.breadth_first(state.first_child[state.test], n_children, 0)
+
+
 def pruned(engine: Engine, tree: Tree, rows: np.ndarray, weights: np.ndarray | None) -> Nodes:
     if tree.n_nodes == 1:
         return tree.nodes
-    state = run_pruning(engine, tree, rows, weights)
-    splits = state.test >= 0
-    order = Nodes.breadth_first(state.first_child[state.test], state.n_children[state.test] * splits, 0)
-    tests, stats = tree.nodes.taken(np.maximum(state.test[order], 0), splits[order]), state.stats[order]
-    weight = stats.sum(axis=1)
-    speaker = np.where(
-        weight > 0, np.arange(len(order)), tests.parent
-    )  # an empty leaf predicts as its parent
+    return after_pruning(tree.nodes, run_pruning(engine, tree, rows, weights))
+
+
+def after_pruning(nodes: Nodes, state: kernels.Pruning) -> Nodes:
+    order = survivors(state)
+    test, stats = state.test[order], state.stats[order]
+    tests, weight = nodes.taken(np.maximum(test, 0), test >= 0), stats.sum(axis=1)
+    # An empty leaf predicts as its parent.
+    speaker = np.where(weight > 0, np.arange(len(order)), tests.parent)
     value = stats[speaker] / weight[speaker, None]
     nodes = replace(tests, rows=state.rows[order], weight=weight, stats=stats, value=value)
     return replace(nodes, blank=nodes.heaviest_branch())

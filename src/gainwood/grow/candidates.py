@@ -57,7 +57,7 @@ class Stump:
 
 
 class Contest:
-    """The columns compete in some nodes that may split. Arrays are by column and by place among those nodes."""
+    """The columns compete in some nodes that may split. Arrays are by column and place among the nodes."""
 
     def __init__(self, frontier: Frontier, node: np.ndarray) -> None:
         self.frontier, self.node = frontier, node

@@ -1,0 +1,165 @@
+"""`splits`: every column's best split at one node, ranked, beside what chance gives."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from gainwood.errors import InputError, unknown
+from gainwood.grow.candidates import Contest
+from gainwood.grow.chance import ONE_IN, by_chance
+from gainwood.grow.frontier import Frontier
+from gainwood.grow.growth import splittable
+from gainwood.grow.methods import Recipe
+from gainwood.grow.monotone import UNBOUNDED
+from gainwood.grow.sweep import sweep
+from gainwood.grow.trainer import Trainer
+from gainwood.present import working_figures
+from gainwood.present.conditions import level_text
+from gainwood.present.splits_thresholds import Thresholds, threshold_blocks
+from gainwood.present.working import Candidate, Group, candidates, without_a_split
+from gainwood.present.working_blocks import Block, Document, Heading, Paragraph
+from gainwood.present.working_figures import Sheet
+from gainwood.table.schema import Level
+from gainwood.table.where import Selection
+from gainwood.text import counted, listed
+from gainwood.tree.nodes import Nodes
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class SplitRanking(Document):
+    """The candidates, best first by the method's own measure. Take one by its place or its column's name."""
+
+    target: str
+    classes: tuple[Level, ...]
+    recipe: Recipe
+    #: The condition in words, if rows were selected.
+    where: str | None
+    node: Group
+    candidates: tuple[Candidate, ...] = ()
+    #: Each column that offers no split, and why.
+    no_split: dict[str, str] = field(default_factory=dict)
+    n_shuffles: int = 0
+    #: For one column of numbers or dates: the gain at every threshold.
+    thresholds: Thresholds | None = None
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.candidates)
+
+    def __iter__(self) -> Iterator[Candidate]:
+        return iter(self.candidates)
+
+    def __getitem__(self, key: Any) -> Any:
+        if not isinstance(key, str):
+            return self.candidates[key]
+        by_name = {each.column: each for each in self.candidates}
+        if key in self.no_split:
+            raise InputError(f"{key!r} offers no split here: {self.no_split[key]}.")
+        if key not in by_name:
+            raise unknown("column", key, by_name)
+        return by_name[key]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "target": self.target,
+            "classes": self.classes,
+            "method": self.recipe.method,
+            "criterion": self.recipe.criterion,
+            "where": self.where,
+            **asdict(self.node),
+            "splits": [asdict(each) for each in self.candidates],
+            "no_split": self.no_split,
+            "shuffles": self.n_shuffles,
+            "thresholds": None if self.thresholds is None else list(map(vars, self.thresholds)),
+            "notes": self.notes,
+        }
+
+    def blocks(self) -> Iterator[Block]:
+        best_gain = self.thresholds.gains.max() if self.thresholds else 0.0
+        sheet = Sheet(self.recipe, self.classes, self.node, self.candidates, best_gain)
+        rows = f"where {self.where}" if self.where else "of all rows"
+        yield Heading(f"Splits for {level_text(self.target)} ({self.recipe.method}), {rows}", 2)
+        yield Paragraph(f"{sheet.census()}.")
+        if not self.node.impurity:
+            same = "one class" if self.classes else "the same target"
+            yield Paragraph(f"These rows all have {same}, so no split can gain anything.")
+            return
+        yield sheet.impurity()
+        if self.candidates:
+            yield sheet.table(chance=True)
+        yield from working_figures.no_splits(self.no_split)
+        if self.thresholds:
+            yield from threshold_blocks(self.thresholds, sheet)
+        if self.candidates:
+            yield Paragraph(self._verdict())
+            yield Paragraph(
+                " ".join([*working_figures.legend(self.recipe, self, True), self._about_chance()])
+            )
+        yield Paragraph(working_figures.training_figure(self.recipe))
+
+    def _verdict(self) -> str:
+        names = [level_text(each.column) for each in self.candidates if not each.beats_chance]
+        if len(self.candidates) > 1 and len(names) in (0, len(self.candidates)):
+            return "No column gains more than chance gives." if names else "Every column beats chance."
+        if not names:
+            return f"{level_text(self.candidates[0].column)} beats chance."
+        return f"The gain of {listed(names, most=10)} is no more than chance gives."
+
+    def _about_chance(self) -> str:
+        by_ratio = self.recipe.criterion == "gain_ratio" and not self.recipe.rules.c45
+        return (
+            f"Chance is the {'ratio' if by_ratio else 'gain'} that the same search reaches when the target is "
+            f"shuffled: the 95th percentile of {counted(self.n_shuffles, 'shuffle')}. About 1 in {ONE_IN} useless "
+            "columns beats it, and with few rows a useful one may not."
+        )
+
+
+def rank_splits(
+    trainer: Trainer, selection: Selection | None = None, column: str | None = None
+) -> SplitRanking:
+    """At the root, or at a node that holds the selected rows. A `column` is shown alone."""
+    engine, data = trainer.engine, trainer.data
+    names = [each.name for each in data.columns]
+    if column == data.target.name:
+        raise InputError(f"{column!r} is the target. Name a column to split on.")
+    if column is not None and column not in names:
+        raise unknown("column", column, names)
+    others = [at for at, name in enumerate(names) if column not in (None, name)]
+    frontier = Frontier.whole_table(engine, data.weights, others)
+    if selection is not None and not selection.rows.all():
+        frontier = frontier.subsets([selection.rows])
+    if engine.rules.direction.any():
+        frontier.bounds = np.tile(UNBOUNDED, (len(frontier.n_rows), 1))
+    leaf = Nodes.of_leaves(
+        frontier.n_rows[:1], frontier.weight[:1], frontier.nodes.stats[:1], bool(data.n_classes)
+    )
+    node = Group(*Group.figures(trainer.tree_of(leaf).root))
+    where = selection.text if selection else None
+    found = SplitRanking(data.target.name, data.target.levels, trainer.recipe, where, node, notes=data.notes)
+    asked = names if column is None else [column]
+    if not splittable(frontier)[0]:
+        reason = (
+            f"too few rows for two branches of {trainer.recipe.min_leaf:,}"
+            if node.impurity
+            else "nothing to gain"
+        )
+        return replace(found, no_split=dict.fromkeys(asked, reason))
+
+    contest = Contest(frontier, np.zeros(1, np.int64))
+    ranked, chance = contest.ranked(0), by_chance(contest)
+    beats = contest.merit[:, 0] > chance.merit + 1e-9 * node.impurity
+    thresholds = None
+    if column is not None and not data.columns[position := names.index(column)].has_levels:
+        thresholds = Thresholds(data.columns[position], sweep(engine, position, *contest.rows(0)))
+    return replace(
+        found,
+        candidates=tuple(
+            replace(each, chance=chance.merit.item(at), beats_chance=beats.item(at))
+            for at, each in zip(ranked, candidates(contest, 0, ranked), strict=True)
+        ),
+        no_split=without_a_split(contest, 0, others),
+        n_shuffles=chance.n_shuffles,
+        thresholds=thresholds,
+    )

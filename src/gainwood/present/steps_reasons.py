@@ -1,0 +1,187 @@
+"""Why a node split as it did, why a leaf stopped and why pruning decided as it did, in words."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gainwood.grow.candidates import Contest
+from gainwood.grow.history import History, Verdict
+from gainwood.grow.methods import Recipe
+from gainwood.grow.sweep import fits, sweep
+from gainwood.present import figures
+from gainwood.present.conditions import level_text
+from gainwood.present.working import Candidate
+from gainwood.present.working_figures import Sheet
+from gainwood.text import amount, counted, listed
+from gainwood.tree.tree import Node
+
+
+def why_it_wins(contest: Contest, place: int, sheet: Sheet, tied: Sequence[str]) -> str:
+    winner, recipe = sheet.candidates[0], sheet.recipe
+    measure = "gain ratio" if recipe.criterion == "gain_ratio" else "gain"
+    measure += " after its charge" * (not recipe.rules.c45 and bool(contest.charge[:, place].any()))
+    reason = f"it has the highest {measure}"
+    if np.count_nonzero(contest.merit[:, place] > -np.inf) == 1:
+        reason = "it is the only column that offers a split"
+    elif contest.ranking:
+        average = sheet.figure(contest.ranking.average_gain.item(place))
+        corrected = "corrected " * bool(contest.charge[contest.merit[:, place] > -np.inf, place].any())
+        reason += f" of the columns with at least the average {corrected}gain, {average}"
+    sentences = [f"Split on {level_text(winner.column)}: {reason}."]
+    if tied:
+        others = listed(list(map(level_text, tied)), most=6)
+        sentences.append(f"It ties with {others}, and a tie goes to the leftmost column.")
+    if others := _tied_thresholds(contest, place, winner):
+        sentences.append(f"Cutting at {others} gains the same, and a tie goes to the lowest threshold.")
+    if not winner.gain:
+        sentences.append(f"It gains nothing, but {recipe.method} goes on, since the splits under it may.")
+    if winner.blanks:
+        sentences.append("The rows with a blank then go down every branch, shared by the branches' weights.")
+    return " ".join(sentences)
+
+
+def _tied_thresholds(contest: Contest, place: int, winner: Candidate) -> str:
+    engine, position, (rows, weights) = (
+        contest.frontier.engine,
+        contest.winner.item(place),
+        contest.rows(place),
+    )
+    if winner.threshold is None or engine.rules.by_ratio or not fits(engine, len(rows)):
+        return ""
+    column, found = engine.data.columns[position], sweep(engine, position, rows, weights)
+    level = found.threshold[np.abs(found.gain - winner.gain) <= contest.tolerance[place]].tolist()
+    higher = [column.spell(each) for each in level if column.decode(each) > winner.threshold]  # type: ignore[operator]
+    return listed(higher, "or", most=4)
+
+
+def why_not_the_winner(winner: Candidate | None, taken: Candidate) -> str:
+    """For `auto`, which judges a split by the tree that it leads to."""
+    name = level_text(taken.column)
+    chosen = f"Split on {name} ({name} {taken.branches[0].test})."
+    if winner is None:
+        return chosen
+    return (
+        f"{chosen} Taken alone, {level_text(winner.column)} {winner.branches[0].test} scores highest. But auto "
+        "also looks ahead and refits its splits, and this one does better together with the splits under it."
+    )
+
+
+def why_it_stops(node: Node, recipe: Recipe, contest: Contest | None, place: int) -> tuple[str, str]:
+    """A leaf's reason as a word, and as a sentence."""
+    if not node.weight:
+        return "empty", "A leaf: no training row has this value here."
+    if not node.impurity or (recipe.rules.c45 and node.weight - max(node.counts) < 1e-6):
+        same = "one class, so its " + ("Gini impurity" if recipe.criterion == "gini" else "entropy")
+        return "pure", f"A leaf: its rows have {same if node.counts else 'one target, so its variance'} is 0."
+    if node.depth == recipe.max_depth:
+        return "max_depth", f"A leaf: it is at depth {node.depth:,}, which is the limit (max_depth)."
+    if contest is None:
+        least = (
+            f"weigh {recipe.min_leaf:,}" if recipe.rules.c45 else f"have {counted(recipe.min_leaf, 'row')}"
+        )
+        return "min_leaf", f"A leaf: it is too small for two branches that each {least} (min_leaf)."
+    if (contest.merit[:, place] == -np.inf).all():
+        return "no_split", "A leaf: no column offers a split."
+    if contest.ranking and np.isnan(contest.ranking.average_gain[place]):
+        return (
+            "no_split",
+            "A leaf: only columns with very many levels offer a split, and C4.5 distrusts those.",
+        )
+    if contest.winner[place] < 0:
+        return "no_gain", "A leaf: no split gains anything."
+    if recipe.max_leaves and not (recipe.rules.self_tuning and node.tree.n_leaves < recipe.max_leaves):
+        return "max_leaves", f"A leaf: {_spent(recipe)}"
+    return "pruned", "A leaf: no split here is worth the price of a leaf, which cross-validation set."
+
+
+def _spent(recipe: Recipe) -> str:
+    return f"the tree may have {counted(recipe.max_leaves or 0, 'leaf', 'leaves')}, and they gain more elsewhere (max_leaves)."
+
+
+def predicts(node: Node) -> str:
+    """For a leaf of the final tree."""
+    tree, said = node.tree, f"It predicts {figures.prediction_text(node)}"
+    if not node.weight:
+        return f"{said}, as its parent does."
+    if not tree.classes:
+        smoothed = figures.target_figure(tree, node.mean) != figures.prediction_text(node)
+        return f"{said}, which is its mean{' drawn toward those of the larger groups above it' * smoothed}."
+    own, counts = node.counts[tree.labels[node.number]], np.array(node.counts)
+    if counts.max() - own > 1e-6 * node.weight:
+        return f"{said}. {figures.why_overruled(node)}"
+    level = np.count_nonzero(counts > own - 1e-6 * node.weight) > 1
+    if level and tree.costs is None and np.allclose(node.probabilities, counts / node.weight):
+        return f"{said}, the first of the classes that tie."
+    return f"{said}."
+
+
+def why_removed(history: History, at: int) -> str:
+    """For a grown node that has no place in the final tree."""
+    if (moved := history.test_at.item(at)) >= 0:
+        return f"Raising moved its test up to node {moved}."
+    above = at
+    while history.place[above] < 0:
+        above = history.grown.nodes.parent.item(above)
+    number = history.place.item(above)
+    if history.final.nodes.n_children[number]:
+        return f"It went when a subtree was raised to node {number}."
+    return f"It went when node {number} became a leaf."
+
+
+def why_pruned(verdict: Verdict, history: History, at: int, n_leaves: int, recipe: Recipe) -> str:
+    """`n_leaves` grew under the node."""
+    found, leaves = verdict.figures, counted(n_leaves, "leaf", "leaves")
+    if verdict.action == "max_leaves":
+        return f"Cut back to a leaf: {_spent(recipe)}"
+    if verdict.action == "merged":
+        return "Merged back into one leaf: its branches say the same thing, to within chance."
+    if verdict.action == "collapsed":
+        return (
+            f"Collapsed to a leaf: the {leaves} under it get {amount(found['errors_below'])} of the training rows "
+            f"wrong, and one leaf gets {amount(found['errors_as_leaf'])}, so they are of no use."
+        )
+    if not recipe.rules.c45:
+        worth, price = (f"{100 * found[name]:.3g}%" for name in ("worth_per_leaf", "price_per_leaf"))
+        if verdict.action == "kept":
+            return f"Kept: it is worth {worth} of the root's impurity per leaf. Cross-validation set the price at {price}."
+        if found["price_per_leaf"] >= 1:
+            return (
+                f"Pruned to a leaf, in place of the {leaves} that grew here: in cross-validation, no tree did "
+                "better on held-out rows than a single leaf."
+            )
+        return (
+            f"Pruned to a leaf, in place of the {leaves} that grew here: at best they remove {worth} of the root's "
+            f"impurity per added leaf, and cross-validation found that a leaf must remove more than {price}."
+        )
+    return _why_pessimistic(verdict, history, at, leaves)
+
+
+def _why_pessimistic(verdict: Verdict, history: History, at: int, leaves: str) -> str:
+    found, grown = verdict.figures, history.grown.node(at)
+    estimates = ""
+    if found:
+        options = [f"{found['as_leaf']:,.2f} as a leaf", f"{found['as_subtree']:,.2f} with its branches"]
+        if not np.isclose(found["if_raised"], found["as_leaf"]):
+            options.append(f"{found['if_raised']:,.2f} with its largest branch's subtree in its place")
+        more_rows = not np.isclose(found.get("weight", grown.weight), grown.weight)
+        whose = (
+            f", with the {counted(round(found['weight'], 2), 'row')} that raising sent here"
+            if more_rows
+            else ""
+        )
+        estimates = (
+            f" C4.5's pessimistic estimate of its errors{whose}{',' * more_rows} is {listed(options)}."
+        )
+    simpler = " The simpler tree wins unless it is more than 0.1 worse."
+    if verdict.action == "kept":
+        return f"Pruning keeps this split.{estimates}"
+    if verdict.action == "pruned":
+        return f"Pruned to a leaf, in place of the {leaves} that grew here.{estimates}{simpler}"
+    number = history.place.item(at)
+    now = (
+        f" Node {number} now tests {level_text(history.final.node(number).column or '')}."
+        if number >= 0
+        else ""
+    )
+    raised = "Raised: this test goes, and all its rows go through the subtree of its largest branch."
+    return f"{raised}{estimates}{simpler if found else ''}{now}"

@@ -1,0 +1,144 @@
+"""The candidate splits of one node as plain data, which `splits` and `steps` both report."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gainwood.grow.candidates import Contest, Stump
+from gainwood.present.conditions import branch_test, levels_test
+from gainwood.table.encode import is_blank
+from gainwood.table.schema import Level
+from gainwood.text import amount
+from gainwood.tree.split import Above, AtMost, OneOf
+from gainwood.tree.tree import Node
+
+#: A column with a level for every row would otherwise make an object for every row.
+MOST_BRANCHES = 256
+MOST_LEVELS_IN_WORDS = 6
+
+
+@dataclass(frozen=True)
+class Group:
+    """Some training rows."""
+
+    rows: int
+    weight: float
+    #: The weight of each class; empty for regression, which has a `mean` instead.
+    counts: tuple[float, ...]
+    mean: float | None
+    #: The entropy in bits, the Gini impurity or the variance.
+    impurity: float
+
+    @staticmethod
+    def figures(node: Node) -> tuple[int, float, tuple[float, ...], float | None, float]:
+        return node.rows, node.weight, node.counts, None if node.tree.classes else node.mean, node.impurity
+
+
+@dataclass(frozen=True)
+class Branch(Group):
+    #: In words, which shorten a long list of `levels`.
+    test: str
+    levels: tuple[Level, ...] = ()
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One column's best split. Every figure describes training rows, and none has a charge taken off."""
+
+    column: str
+    threshold: object
+    #: Those that have rows, up to MOST_BRANCHES of the `n_branches`.
+    branches: tuple[Branch, ...]
+    n_branches: int
+    #: The rows that C4.5 leaves out of the branches when it scores the split.
+    blanks: Branch | None
+    weighted_impurity: float
+    gain: float
+    #: None unless the impurity is entropy. Under C4.5 the ratio is that of the gain less the `charge`.
+    split_information: float | None
+    gain_ratio: float | None
+    #: What `auto` charges the column for its search, or C4.5's correction for the number of cuts.
+    charge: float = 0.0
+    #: False where C4.5 passes over the column for having less than the average gain.
+    eligible: bool = True
+    #: From `splits` only: what the search reaches on shuffled labels, and whether the column does better.
+    chance: float | None = None
+    beats_chance: bool | None = None
+
+    @property
+    def weighted_entropy(self) -> float:
+        if self.split_information is None:
+            raise AttributeError("These splits were not scored by entropy. Use weighted_impurity.")
+        return self.weighted_impurity
+
+
+def candidates(contest: Contest, place: int, columns: np.ndarray) -> list[Candidate]:
+    stumps = contest.stumps(np.full(len(columns), place), columns)
+    corrected = contest.ranking is not None
+    return [
+        described(stump, contest.charge.item(at, place), bool(contest.eligible[at, place]), corrected)
+        for at, stump in zip(columns.tolist(), stumps, strict=True)
+    ]
+
+
+def described(stump: Stump, charge: float = 0.0, eligible: bool = True, corrected: bool = False) -> Candidate:
+    node, tree = stump.node, stump.node.tree
+    nodes, column = tree.nodes, tree.columns[tree.nodes.column[node.number]]
+    first, threshold = nodes.first_child.item(node.number), None
+    shown = (stump.scored[:MOST_BRANCHES] - first).tolist()
+    if stump.branch_per_level:
+        listed = slice(nodes.level_start[node.number], nodes.level_start[node.number + 1])
+        codes = zip(
+            nodes.level_branch[listed][:MOST_BRANCHES].tolist(), nodes.level_code[listed], strict=False
+        )
+        levels = {branch: (column.levels[code],) for branch, code in codes}
+        tests = [levels_test(column, levels[at]) if at in levels else "is blank" for at in shown]
+    else:
+        split = node.split
+        assert split
+        or_blank = stump.has_blanks and not stump.blanks_apart
+        tests = [branch_test(split, at, MOST_LEVELS_IN_WORDS, or_blank=or_blank) for at in shown]
+        levels = {at: each.levels for at, each in enumerate(split.conditions) if isinstance(each, OneOf)}
+        if isinstance(condition := split.conditions[0], AtMost | Above):
+            threshold = column.decode(condition.threshold)
+    branches = tuple(
+        Branch(*Group.figures(Node(tree, first + at)), test, levels.get(at, ()))
+        for at, test in zip(shown, tests, strict=True)
+    )
+    blanks = None
+    if stump.blanks_apart:
+        blanks = Branch(*Group.figures(Node(tree, first + nodes.blank.item(node.number))), "is blank")
+    information = ratio = None
+    if tree.criterion in ("entropy", "gain_ratio"):
+        shares = nodes.weight[first : first + nodes.n_children[node.number]] / node.weight
+        information = float(-(shares * np.log2(np.where(shares > 0, shares, 1))).sum())
+        ratio = max(stump.gain - charge * corrected, 0.0) / information if information else 0.0
+    figures = (stump.weighted_impurity, stump.gain, information, ratio, charge, eligible)
+    return Candidate(column.name, threshold, branches, len(stump.scored), blanks, *figures)
+
+
+def without_a_split(contest: Contest, place: int, left_out: Sequence[int] = ()) -> dict[str, str]:
+    """Each column that offers no split, and why."""
+    engine, rows = contest.frontier.engine, contest.rows(place)[0]
+    least, reasons = amount(engine.recipe.min_leaf), {}
+    for at in np.setdiff1d((contest.merit[:, place] == -np.inf).nonzero()[0], left_out).tolist():
+        values = engine.data.values[at][rows]
+        filled = values[~is_blank(values)]
+        if not len(filled):
+            reason = "blank in every row"
+        elif filled.min() == filled.max() and (engine.rules.c45 or len(filled) == len(values)):
+            reason = "only one value"
+        elif engine.rules.c45:
+            corrected = contest.charge[at, place] > 0
+            reason = (
+                "gain no more than its correction"
+                if corrected
+                else "no split with gain and large enough branches"
+            )
+        elif engine.rules.direction.any():
+            reason = f"no split keeps the prediction monotone and meets min_leaf ({least})"
+        else:
+            reason = f"a branch would have fewer than {least} rows (min_leaf)"
+        reasons[engine.data.columns[at].name] = reason
+    return reasons

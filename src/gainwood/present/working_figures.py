@@ -1,0 +1,236 @@
+"""A node's figures as tables and formulas."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from rich.cells import cell_len
+
+from gainwood import counts
+from gainwood.grow.methods import Recipe
+from gainwood.present import figures
+from gainwood.present.conditions import level_text
+from gainwood.present.working import Candidate, Group
+from gainwood.present.working_blocks import Block, Formulas, Paragraph, Table
+from gainwood.table.schema import Level
+from gainwood.text import amount, counted, listed
+
+IMPURITY_NAMES = {"entropy": "entropy", "gain_ratio": "entropy", "gini": "Gini", "squared_error": "variance"}
+#: The most room for a column per class; past it, one cell names the commonest classes.
+COUNTS_WIDTH = 34
+MOST_BRANCHES_SHOWN, MOST_TERMS = 8, 12
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """The working at one node."""
+
+    recipe: Recipe
+    classes: Sequence[Level]
+    node: Group
+    candidates: Sequence[Candidate]
+    #: Of any other splits that are shown.
+    best_gain: float = 0.0
+
+    @property
+    def impurity_name(self) -> str:
+        return IMPURITY_NAMES[self.recipe.criterion]
+
+    @cached_property
+    def places(self) -> int:
+        """Enough to give the best gain three digits, and up to two more if a small figure needs them."""
+        gains = [*(each.gain for each in self.candidates), self.best_gain]
+        places = 2 - math.floor(math.log10(max(gains) or self.node.impurity or 1))
+        places = max(places, 3 if self.classes else 0)
+        small = [
+            *gains,
+            *(each.charge for each in self.candidates),
+            *(each.chance for each in self.candidates),
+        ]
+        needed = -math.floor(math.log10(min(filter(None, small), default=1)))
+        return min(max(places, needed), places + 2, 6 if self.classes else 8)
+
+    def figure(self, value: float | None) -> str:
+        return "" if value is None else counts.figure(value, self.places)
+
+    def cell(self, value: float | None) -> str:
+        """A figure in a table, where one too small to show should not stand out."""
+        least = 10**-self.places
+        tiny = value and 0 < value < least / 2 and self.node.impurity > 100 * least
+        return (
+            f"<{least:.{self.places}f}"
+            if tiny
+            else self.figure(value and max(value, least * (value >= least / 2)))
+        )
+
+    def census(self) -> str:
+        """`14 rows: 5 no, 9 yes`."""
+        node, rows = self.node, counted(self.node.rows, "row")
+        if not math.isclose(node.weight, node.rows):
+            rows += f" that weigh {amount(node.weight)}"
+        if node.mean is not None:
+            return f"{rows}: mean {self._mean(node.mean)}"
+        return f"{rows}: {self._commonest(node.counts, MOST_TERMS)}"
+
+    def impurity(self) -> Block:
+        node, name = self.node, self.impurity_name
+        if node.mean is not None:
+            error = node.impurity * node.weight
+            squares = f"({counts.count_text(round(error) if error > 1e5 else error)}/{counts.count_text(node.weight)})"
+            return Formulas([("variance = squared error / rows", [squares, self.figure(node.impurity)])])
+        return Formulas([(name, self._impurity_steps(node.counts))])
+
+    def table(self, chance: bool = False) -> Table:
+        """A row for each candidate, and under it one for each branch."""
+        rules, every = self.recipe.rules, self.candidates
+        columns = {
+            "weighted": [each.weighted_impurity for each in every],
+            "gain": [each.gain for each in every],
+        }
+        if any(each.charge for each in every):
+            columns["correction" if rules.c45 else "charge"] = [each.charge for each in every]
+        cells = {name: list(map(self.cell, values)) for name, values in columns.items()}
+        if self.impurity_name == "entropy" and (chance or self.recipe.criterion == "gain_ratio"):
+            cells["ratio"] = [self.cell(each.gain_ratio) + "*" * (not each.eligible) for each in every]
+            if not all(each.eligible for each in every):
+                cells["ratio"] = [each if each.endswith("*") else f"{each} " for each in cells["ratio"]]
+        if chance:
+            cells["chance"] = [self.cell(each.chance) for each in every]
+            cells["beats it"] = ["yes" if each.beats_chance else "no" for each in every]
+        heading = [*self.count_headings(), self.impurity_name]
+        rows, no_counts, no_scores = [["split", *heading, *cells]], [""] * len(heading), [""] * len(cells)
+        for candidate, *scores in zip(every, *cells.values(), strict=True):
+            rows.append([level_text(candidate.column), *no_counts, *scores])
+            shown = (
+                candidate.branches if candidate.n_branches <= MOST_BRANCHES_SHOWN else candidate.branches[:3]
+            )
+            for branch in shown:
+                own = self.count_cells(branch.counts or (branch.weight, branch.mean or 0))
+                rows.append([f"  {branch.test}", *own, self.cell(branch.impurity), *no_scores])
+            if hidden := candidate.n_branches - len(shown):
+                rows.append([f"  … {hidden:,} more", *no_counts, *no_scores])
+            if candidate.blanks:
+                rows.append(
+                    ["  blank, set aside", *self.count_cells(candidate.blanks.counts), "", *no_scores]
+                )
+        return Table(rows, (0,) if self._in_columns else (0, 1))
+
+    def count_headings(self) -> list[str]:
+        if not self.classes:
+            return ["rows" if math.isclose(self.node.weight, self.node.rows) else "weight", "mean"]
+        return [level_text(self.classes[at]) for at in self._present] if self._in_columns else ["classes"]
+
+    def count_cells(self, sums: Sequence[float]) -> list[str]:
+        """From the weight of each class, or the weight and the mean."""
+        if not self.classes:
+            return [amount(sums[0]), self._mean(sums[1])]
+        return [amount(sums[at]) for at in self._present] if self._in_columns else [self._commonest(sums, 3)]
+
+    def arithmetic(self, candidate: Candidate) -> Block:
+        """From a split's branches to its score."""
+        weighted, name, before = (
+            self.figure(candidate.weighted_impurity),
+            self.impurity_name,
+            self.node.impurity,
+        )
+        sizes, steps = [each.weight for each in candidate.branches], [weighted]
+        if candidate.n_branches <= MOST_TERMS:
+            steps = counts.weighted_steps(sizes, [each.impurity for each in candidate.branches], self.places)
+        lines, share = [(f"weighted {name}", self._in_unit(steps))], ""
+        if blanks := candidate.blanks:
+            known = [
+                max(whole - part, 0) for whole, part in zip(self.node.counts, blanks.counts, strict=True)
+            ]
+            lines.insert(0, ("entropy without blanks", self._impurity_steps(known)))
+            before, sizes = counts.entropy_bits(known), [*sizes, blanks.weight]
+            share = f"({counts.count_text(sum(known))}/{counts.count_text(self.node.weight)})·"
+        fall, gain = f"{self.figure(before)} − {weighted}", self.figure(candidate.gain)
+        lines.append(("gain", self._in_unit([f"{share}({fall})" if share else fall, gain])))
+        if self.recipe.criterion == "gain_ratio":
+            information = self.figure(candidate.split_information)
+            few = candidate.n_branches <= MOST_TERMS
+            lines.append(
+                ("split information", self._impurity_steps(sizes) if few else [f"{information} bits"])
+            )
+            if self.recipe.rules.c45 and candidate.charge:
+                gain = f"({gain} − {self.figure(candidate.charge)})"
+            lines.append(("gain ratio", [f"{gain} / {information}", self.figure(candidate.gain_ratio)]))
+        return Formulas(lines)
+
+    @property
+    def _present(self) -> list[int]:
+        return [at for at, count in enumerate(self.node.counts) if count]
+
+    @property
+    def _in_columns(self) -> bool:
+        names = (level_text(self.classes[at]) for at in self._present)
+        return sum(max(cell_len(name), 3) + 2 for name in names) <= COUNTS_WIDTH
+
+    def _commonest(self, sums: Sequence[float], most: int) -> str:
+        met = [at for at, count in enumerate(sums) if count]
+        named = met if len(met) <= most else sorted(met, key=lambda at: -sums[at])[: most - 1]
+        words = [f"{amount(sums[at])} {self._class_name(at)}" for at in named]
+        if len(named) < len(met):
+            words.append(f"{amount(sum(sums) - sum(sums[at] for at in named))} others")
+        return ", ".join(words)
+
+    def _class_name(self, at: int) -> str:
+        name = level_text(self.classes[at])
+        return name if name[0].isalpha() else f"× {name}"
+
+    def _mean(self, mean: float) -> str:
+        return figures.figure(mean, math.sqrt(self.node.impurity))
+
+    def _impurity_steps(self, sums: Sequence[float]) -> list[str]:
+        present = [count for count in sums if count]
+        steps = (counts.gini_steps if self.recipe.criterion == "gini" else counts.entropy_steps)(
+            present, self.places
+        )
+        return self._in_unit([steps[0], steps[-1]] if len(present) <= MOST_TERMS else steps[-1:])
+
+    def _in_unit(self, steps: list[str]) -> list[str]:
+        return [*steps[:-1], steps[-1] + " bits" * (self.impurity_name == "entropy")]
+
+
+def no_splits(reasons: Mapping[str, str]) -> Iterator[Block]:
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in reasons.items():
+        by_reason.setdefault(reason, []).append(level_text(name))
+    if by_reason:
+        parts = (f"{listed(names, most=8)} ({reason})" for reason, names in by_reason.items())
+        yield Paragraph(f"No split from {'; '.join(parts)}.")
+
+
+def legend(recipe: Recipe, shown: Iterable[Candidate], with_ratio: bool) -> list[str]:
+    """What the columns of the tables mean."""
+    name, every = IMPURITY_NAMES[recipe.criterion], list(shown)
+    lines = [
+        f"Weighted is the mean {name} of a split's branches, each counted by its share of the rows. "
+        f"Gain is the node's {name} less that."
+    ]
+    if any(each.blanks for each in every):
+        lines.append(
+            "C4.5 works out a gain without the blanks, and multiplies it by the share of the other rows."
+        )
+    charged = any(each.charge for each in every)
+    if charged and recipe.rules.c45:
+        lines.append(
+            "The correction, log2(cuts tried) / rows, is what a number pays for its choice of threshold."
+        )
+    elif charged:
+        lines.append(
+            "The charge is what auto takes off a column's gain for the many splits that it could try."
+        )
+    if with_ratio and name == "entropy":
+        gain = "corrected gain" if charged and recipe.rules.c45 else "gain"
+        lines.append(f"Ratio is the gain ratio: the {gain} divided by the entropy of the branches' sizes.")
+    if not all(each.eligible for each in every):
+        lines.append("A ratio marked * is passed over, because its gain is below the average.")
+    return lines
+
+
+def training_figure(recipe: Recipe) -> str:
+    if recipe.criterion == "squared_error":
+        return "Gain is a training figure: it tells how much less these rows vary, not how well new rows are predicted."
+    return counts.TRAINING_FIGURE
