@@ -13,7 +13,7 @@ from gainwood.errors import InputError
 def edit(
     model: ModelPath,
     data: Annotated[
-        str | None, typer.Argument(metavar="[DATA]", help="The training table. Only --split needs it.")
+        str | None, typer.Argument(metavar="DATA", help="The training table. Only --split needs it.")
     ] = None,
     split: Annotated[list[int] | None, Option(metavar="NODE", help="Force a split at this node.")] = None,
     column: Annotated[str | None, Option(metavar="NAME", help="The column to split by.")] = None,
