@@ -21,9 +21,9 @@ NAMES = [
     "1st", "{0} {}", "#temp", "tree/", " padded ", "row_number", "float", "&lt;",
 ]  # fmt: skip
 TEXTS = [
-    "a", "A", "a ", " a", "á", "ß", "ss", "it's", '"q"', "back\\", "\\n", "line\nbreak", "cr\r\n", "\ttab", "NULL",
-    "None", "nan", "%", "_", "😀", "\x1b[31m", "\u202eup", "${x}", "$(x)", "{0}", "--", "'; --", "1", "1.0",
-    "01", "__SQLGLOT__LB__", "'''", "&amp;", "x" * 300,
+    "a", "A", "a ", " a", "á", "ß", "ss", "it's", '"q"', "back\\", "\\n", "line\nbreak", "cr\r\n", "\ttab",
+    "NULL", "None", "nan", "%", "_", "😀", "\x1b[31m", "\u202eup", "${x}", "$(x)", "{0}",
+    "--", "'; --", "1", "1.0", "01", "__SQLGLOT__LB__", "'''", "&amp;", "x" * 300,
 ]  # fmt: skip
 NUMBERS = [
     0.0, 0.1, 0.3, -0.1, 1 / 3, 30.5, 16777217.0, 1e-7, 1e22, 1e23, -2.5, 1e300, 1e-300, 5e-324, -1e308,

@@ -37,6 +37,10 @@ def export(
     table: Annotated[
         str | None, Option(metavar="NAME", help="SQL: a SELECT over this table instead of an expression.")
     ] = None,
+    rename: Annotated[
+        list[str] | None,
+        Option(metavar="OLD=NEW", help="SQL: a column's name in the database. May be repeated."),
+    ] = None,
     probabilities: Annotated[
         bool, Option("--probabilities", help="SQL: each class's probability instead of the prediction.")
     ] = False,
@@ -58,7 +62,16 @@ def export(
     """Write a model as SQL, Python, ONNX or DOT, and prove that it predicts the same."""
     output = None if output == "-" else output
     form = _format(form, output or existing)
-    sql = _sql_options(form, dialect, table, probabilities, probability_of, leaf)
+    if probabilities + leaf + (probability_of is not None) > 1:
+        raise InputError("Choose one of --probabilities, --probability-of and --leaf.")
+    sql = _sql_options(
+        form,
+        dialect=dialect,
+        table=table,
+        rename=dict(map(_renaming, rename)) if rename else None,
+        output="probabilities" if probabilities else "leaf" if leaf else None,
+        probability_of=probability_of,
+    )
     if verify is None and (existing or json or reading):
         raise InputError("--existing, --json and the options for reading a table need --verify DATA.")
     if existing and output:
@@ -98,17 +111,18 @@ def _format(given: str | None, file: str | None) -> str:
     return form
 
 
-def _sql_options(
-    form: str, dialect: str | None, table: str | None, probabilities: bool, of: str | None, leaf: bool
-) -> dict[str, Any]:
-    if probabilities + leaf + (of is not None) > 1:
-        raise InputError("Choose one of --probabilities, --probability-of and --leaf.")
-    output = "probabilities" if probabilities else "leaf" if leaf else None
-    options = {"dialect": dialect, "table": table, "output": output, "probability_of": of}
-    options = {name: value for name, value in options.items() if value is not None}
-    if options and form != "sql":
-        raise InputError("--dialect, --table, --probabilities, --probability-of and --leaf are for --as sql.")
-    return options
+def _renaming(text: str) -> tuple[str, str]:
+    old, equals, new = text.rpartition("=")
+    if not equals:
+        raise InputError(f"Write --rename as 'NAME IN THE MODEL=NAME IN THE DATABASE', not {text!r}.")
+    return old, new
+
+
+def _sql_options(form: str, **options: Any) -> dict[str, Any]:
+    given = {name: value for name, value in options.items() if value is not None}
+    if given and form != "sql":
+        raise InputError(f"The options marked SQL in --help are for --as sql, not for --as {form}.")
+    return given
 
 
 def _engine(model: "Model", form: str, sql: dict[str, Any]) -> "Engine":

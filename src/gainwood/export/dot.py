@@ -39,6 +39,6 @@ def to_dot(tree: Tree) -> str:
 
 def _label(texts: Iterable[str], width: int = LINE_WIDTH) -> str:
     r"""Graphviz would act on a backslash, as in \N, and on an entity, as in &lt;."""
-    lines = (line for text in texts for line in wrapped(text, width, len, MOST_LINES))
+    lines = (f" {line} " for text in texts for line in wrapped(text, width, len, MOST_LINES))
     escaped = (line.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") for line in lines)
     return '"' + "\\n".join(escaped) + '"'

@@ -1,6 +1,6 @@
 """Levels as a typed column or a tensor holds them, and names that clash with none of the user's."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from itertools import count, filterfalse
 
 from gainwood.table.schema import Column, Level
@@ -37,7 +37,7 @@ def unused_name(wanted: str, is_taken: Callable[[str], bool]) -> str:
     return next(filterfalse(is_taken, names))
 
 
-def unused_prefix(wanted: str, names: Sequence[str]) -> str:
+def unused_prefix(wanted: str, names: Collection[str]) -> str:
     """`wanted`, behind enough underscores for none of `names` to start so, in any letter case."""
     while any(name.lower().startswith(wanted) for name in names):
         wanted = f"_{wanted}"

@@ -16,8 +16,8 @@ from gainwood.tree.tree import Tree
 if TYPE_CHECKING:
     from onnx import ModelProto
 
-#: The first versions in which a LabelEncoder takes doubles.
-OPSETS, IR_VERSION = {"": 18, "ai.onnx.ml": 4}, 9
+#: The first versions in which Equal takes text and a LabelEncoder takes doubles.
+OPSETS, IR_VERSION = {"": 19, "ai.onnx.ml": 4}, 9
 
 
 def to_onnx(tree: Tree) -> "ModelProto":

@@ -103,7 +103,6 @@ class Descent:
             "Gather", self._cells, step.add("Add", row_start, step.take(self._place, np.int64, node))
         )
         limit, first = step.take(self._limit, np.float64, node), step.take(self._first, np.int64, node)
-        child = step.constant(-1)
         if self._by_level:
             tests_levels = np.isnan(self._limit) & (self._tree.nodes.n_children > 0)
             code = step.add("Where", step.take(tests_levels, bool, node), cell, step.constant(-1, np.float64))
@@ -111,6 +110,8 @@ class Descent:
                 "Add", step.add("Mul", node, step.constant(self._stride)), step.cast(code, np.int64)
             )
             child = step.look_up(key, self._by_level, np.int64)
+        else:
+            child = step.constant(-1)
         child = step.add("Where", step.add("LessOrEqual", cell, limit), first, child)
         second = step.add("Add", first, step.constant(1))
         return step.add("Where", step.add("Greater", cell, limit), second, child)

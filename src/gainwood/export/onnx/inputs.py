@@ -45,6 +45,7 @@ class Input:
 
     def port(self, graph: Graph) -> Any:
         meaning = _MEANINGS.get(self.column.kind, self.column.kind.capitalize())
+        meaning += ", as digits" * bool(self._whole)
         about = f"{meaning}; {'empty' if self.is_text else 'NaN'} for a blank"
         return graph.port(self.column.name, str if self.is_text else np.float64, ["rows", 1], about)
 
@@ -66,13 +67,13 @@ class Input:
 
     def _ranked(self, graph: Graph) -> str:
         """How many of the thresholds lie below each value."""
-        blank = graph.add("Equal", graph.look_up(self.column.name, {"": 0}, str), graph.constant(0))
+        blank = graph.add("Equal", self.column.name, graph.constant([""], str))
         digits = graph.add("Where", blank, graph.constant(["0"], str), self.column.name)
-        whole, rough = graph.cast(digits, np.int64), graph.cast(digits, np.float64)
-        read_whole = graph.add(
-            "Equal", graph.cast(whole, np.float64), rough
-        )  # not so "1.7e18", which gives 1
-        whole = graph.add("Where", read_whole, whole, graph.cast(graph.add("Ceil", rough), np.int64))
+        whole = graph.cast(digits, np.int64)
+        # Cast reads "1.7e18" as 1 and "2024-03-10" as 2024. ONNX has no assertion, but an index can be wrong.
+        misread = graph.cast(graph.add("Not", graph.add("Equal", graph.cast(whole, str), digits)), np.int64)
+        complaint = f"{self.column.name} must hold the digits of a whole number"
+        whole = graph.add("Add", whole, graph.add("Gather", graph.constant([0]), misread, name=complaint))
         above = graph.cast(graph.add("Greater", whole, graph.constant(self._whole)), np.float64)
         rank = graph.add("ReduceSum", above, graph.constant([1]))
         return graph.add("Where", blank, graph.constant(np.nan, np.float64), rank)

@@ -1,6 +1,6 @@
 """The tree as SQL that gives what `predict`, `predict_proba` or `apply` gives."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from gainwood.errors import InputError, import_extra, unknown
@@ -18,18 +18,20 @@ def to_sql(
     output: str = "prediction",
     probability_of: Any = None,
     table: str | Sequence[str] | None = None,
+    rename: Mapping[str, str] | None = None,
 ) -> str:
     """One expression or, given a `table`, a SELECT of its columns and the result.
 
     `output` is "prediction", "leaf" or "probabilities", which gives a named expression per class.
     `probability_of` gives the probability of that one class instead.
+    `rename` gives the database's name for each column that has another one there.
     """
     engine, classes = dialect_named(dialect), wanted_classes(tree, output, probability_of)
-    parts = table_parts(table)
+    parts, stored = table_parts(table), stored_names(tree, rename)
     import_extra("sqlglot", "sql")
     from gainwood.export.sql.query import Query
 
-    query = Query(tree, engine)
+    query = Query(tree, engine, stored)
     if classes:
         expressions = [query.estimate(position) for position in classes]
         names = [f"probability_{tree.classes[position]}" for position in classes]
@@ -66,3 +68,13 @@ def table_parts(table: str | Sequence[str] | None) -> list[str]:
     if not 1 <= len(parts) <= 3 or not all(part and isinstance(part, str) for part in parts):
         raise InputError(f"Name the table as TABLE, SCHEMA.TABLE or DATABASE.SCHEMA.TABLE, not {table!r}.")
     return parts
+
+
+def stored_names(tree: Tree, rename: Mapping[str, str] | None) -> dict[str, str]:
+    """The name of each of the model's columns in the database."""
+    names = {column.name: column.name for column in tree.columns}
+    for name, stored in (rename or {}).items():
+        if name not in names:
+            raise unknown("column", name, names)
+        names[name] = str(stored)
+    return names

@@ -10,8 +10,8 @@ from functools import reduce
 
 from gainwood.errors import InputError
 from gainwood.export.ladder import Splits, question_for
-from gainwood.export.sql.cases import Cases, case
-from gainwood.export.sql.literals import indented, verbatim
+from gainwood.export.sql.cases import Cases
+from gainwood.export.sql.literals import indented
 from gainwood.export.values import unused_prefix
 from gainwood.tree.split import Blank, Split
 from gainwood.tree.tree import LABEL_TOLERANCE, Tree
@@ -99,7 +99,7 @@ class Blend:
 
         if dialect.scan == "fold":
             return winner(dialect.fold.format(merits=", ".join(merits), tolerance=tolerance), merits)
-        prefix = unused_prefix("class_", [column.name for column in self._tree.columns])
+        prefix = unused_prefix("class_", self._cases.names.values())
         names = [f"{prefix}{at}" for at in range(len(merits))]
         steps = ["SELECT\n" + indented(",\n".join(map("{} AS {}".format, merits, names)))]
         best = names[0]
@@ -145,18 +145,19 @@ class Blend:
                 sides += [part(each, each.value)] if each.value else []
             elif each is not largest:
                 sides += _times(each.value.terms(), part(each))
-        assert isinstance(path := largest.value, _Path)
+        path = largest.value
+        assert isinstance(path, _Path)
         path.steps.append((part(largest), sides))
         path.size = 1 + sum(each.size for each in groups)
         return _Group([branch for each in groups for branch in each.branches], share, path)
 
     def _case(self, split: Split, outcomes: Sequence[tuple[list[int], float]], if_blank: float) -> str:
         whens = [
-            (self._cases.condition(question_for(split, branches)), verbatim(self._literals.threshold(value)))
+            (self._cases.condition(question_for(split, branches)), self._literals.number(value))
             for branches, value in outcomes
             if not all(isinstance(split.conditions[branch], Blank) for branch in branches)
         ]
-        return self._literals.sql(case(whens, verbatim(self._double(if_blank))))
+        return self._cases.case(whens, self._double(if_blank))
 
     def _double(self, number: float) -> str:
         return self._literals.dialect.double_result.format(self._literals.double(number))

@@ -3,14 +3,14 @@
 import datetime as dt
 import math
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from sqlglot import exp
 
 from gainwood.errors import InputError
 from gainwood.export.ladder import Ladder, NoneOf, Question, wide_columns
-from gainwood.export.sql.literals import Literals, verbatim
+from gainwood.export.sql.literals import RENAMING, Literals
 from gainwood.export.values import common_type, stored_forms
 from gainwood.table.schema import Column, Level
 from gainwood.tree.split import Above, AtMost, Filled, OneOf
@@ -19,20 +19,12 @@ from gainwood.tree.tree import Tree
 #: SQL Server allows 10 and SQLite's parser a few more. The rest is left for the query around the expression.
 MOST_NESTED_CASES = 8
 
-Expression = exp.Expression
-
-
-def case(whens: Sequence[tuple[Expression, Expression]], otherwise: Expression) -> Expression:
-    if not whens:
-        return otherwise
-    return exp.Case(ifs=[exp.If(this=test, true=result) for test, result in whens], default=otherwise)
-
 
 class _Operand:
-    """What the conditions on one column share. No syntax tree is rewritten, so they can share leaves."""
+    """The SQL that the conditions on one column share."""
 
-    def __init__(self, column: Column, literals: Literals, wide: bool) -> None:
-        dialect, name = literals.dialect, literals.name(column.name)
+    def __init__(self, column: Column, name: str, literals: Literals, wide: bool) -> None:
+        dialect = literals.dialect
         self.forms: dict[Level, list[Level]] = {}
         if column.has_levels:
             template, self.forms = _levels_as_stored(column, literals)
@@ -40,11 +32,14 @@ class _Operand:
             template = dialect.date_column if column.kind == "date" else dialect.datetime_column
         else:
             template = dialect.whole_column if wide else dialect.number_column
-        self.value = verbatim(template.format(name))
-        nullable = self.value.name if dialect.name == "sqlite" else name  # only there can '' become NULL
-        self.is_null, self.is_not_null = verbatim(f"{nullable} IS NULL"), verbatim(f"{nullable} IS NOT NULL")
-        numeric = column.kind in ("number", "integer")
-        self.is_nan = verbatim(dialect.is_nan.format(name)) if numeric and dialect.is_nan else None
+        self.value = template.format(name)
+        nullable = self.value if dialect.name == "sqlite" else name  # only there can '' become NULL
+        self.is_blank, self.is_filled = f"{nullable} IS NULL", f"{nullable} IS NOT NULL"
+        #: NaN sorts above every number, so it must be kept from passing `>`.
+        self.and_not_nan = ""
+        if column.kind in ("number", "integer") and dialect.is_nan:
+            self.is_blank += f" OR {dialect.is_nan.format(name)}"
+            self.and_not_nan = f" AND NOT {dialect.is_nan.format(name)}"
 
 
 def _levels_as_stored(column: Column, literals: Literals) -> tuple[str, dict[Level, list[Level]]]:
@@ -69,90 +64,76 @@ def _levels_as_stored(column: Column, literals: Literals) -> tuple[str, dict[Lev
 
 
 class Cases:
-    def __init__(self, tree: Tree, literals: Literals) -> None:
-        self.literals, wide = literals, wide_columns(tree)
-        used = [tree.columns[at] for at in tree.used]
-        self._operands = {column.name: _Operand(column, literals, column.name in wide) for column in used}
+    def __init__(self, tree: Tree, literals: Literals, names: Mapping[str, str]) -> None:
+        """`names` gives each of the tree's columns its name in the database."""
+        self.literals, self.names, wide = literals, names, wide_columns(tree)
+        self._operands = {
+            column.name: _Operand(column, literals.name(names[column.name]), literals, column.name in wide)
+            for column in (tree.columns[at] for at in tree.used)
+        }
         sharing: dict[bytes, str] = {}
-        for column in tree.columns:
-            first = sharing.setdefault(literals.name_as_compared(column.name), column.name)
-            if first != column.name and self._operands.keys() & {first, column.name}:
+        for name, stored in names.items():
+            first = sharing.setdefault(literals.name_as_compared(stored), name)
+            if first != name and self._operands.keys() & {first, name}:
                 raise InputError(
-                    f"{literals.dialect.title} cannot tell the columns {first!r} and {column.name!r} apart. "
-                    "Rename one of them and fit again."
+                    f"{literals.dialect.title} cannot tell the column {stored!r} from {names[first]!r}. "
+                    + RENAMING
                 )
 
-    def climbing(
-        self, ladder: Ladder, spell: Callable[[Any], str], room: int = MOST_NESTED_CASES
-    ) -> Expression:
+    def case(self, whens: Iterable[tuple[str, str]], otherwise: str) -> str:
+        # SQLGlot takes a plain string in a syntax tree for finished SQL.
+        ifs = [exp.If(this=test, true=result) for test, result in whens]
+        return self.literals.sql(exp.Case(ifs=ifs, default=otherwise)) if ifs else otherwise
+
+    def climbing(self, ladder: Ladder, spell: Callable[[Any], str], room: int = MOST_NESTED_CASES) -> str:
         """The ladder's outcome, in no more than `room` nested CASEs."""
-        return case(list(self._whens(ladder, spell, room, [])), verbatim(spell(ladder.otherwise)))
+        return self.case(self._whens(ladder, spell, room, ""), spell(ladder.otherwise))
 
     def _whens(
-        self, ladder: Ladder, spell: Callable[[Any], str], room: int, guards: list[Expression]
-    ) -> Iterator[tuple[Expression, Expression]]:
+        self, ladder: Ladder, spell: Callable[[Any], str], room: int, guard: str
+    ) -> Iterator[tuple[str, str]]:
         """With no room to nest, an inner ladder joins the outer one, behind the tests that lead to it."""
         for question, inner in ladder.rungs:
-            tests = [*guards, self.condition(question)]
-            if room > 1 or not inner.rungs:
-                yield _all_of(tests), self.climbing(inner, spell, room - 1)
-            else:
-                yield from self._whens(inner, spell, room, tests)
-                yield _all_of(tests), verbatim(spell(inner.otherwise))
+            test, joins = self.condition(question), room == 1 and inner.rungs
+            test = guard + (f"({test})" if question.or_blank and (guard or joins) else test)
+            if joins:
+                yield from self._whens(inner, spell, room, f"{test} AND ")
+            nests = inner.rungs and not joins
+            yield test, self.climbing(inner, spell, room - 1) if nests else spell(inner.otherwise)
 
-    def condition(self, question: Question) -> Expression:
+    def condition(self, question: Question) -> str:
         """True where the answer is yes. Elsewhere it may be false or NULL, so it must never be negated."""
         operand = self._operands[question.column.name]
-        blank = [operand.is_null]
         match question.condition:
             case OneOf(levels):
-                return self._among(operand, levels, exp.EQ)
+                test = self._among(operand, levels, "=")
             case NoneOf(levels):
-                return exp.Or(this=self._among(operand, levels, exp.NEQ), expression=operand.is_null)
+                test = self._among(operand, levels, "<>")
             case AtMost(threshold):
-                test = self._compared(question.column, threshold, exp.LTE)
+                test = f"{operand.value} {self._compared(question.column, '<=', threshold)}"
             case Above(threshold):
-                test = self._compared(question.column, threshold, exp.GT)
+                test = f"{operand.value} {self._compared(question.column, '>', threshold)}"
+                test += "" if question.or_blank else operand.and_not_nan
             case Filled():
-                test = operand.is_not_null
+                test = operand.is_filled + operand.and_not_nan
             case _:
-                test = blank.pop()
-        if question.or_blank:
-            for each in filter(None, [*blank, operand.is_nan]):
-                test = exp.Or(this=test, expression=each)
-        elif operand.is_nan and not isinstance(question.condition, AtMost):  # NaN sorts above every number
-            test = exp.And(this=test, expression=exp.Not(this=operand.is_nan))
-        return test
+                return operand.is_blank
+        return f"{test} OR {operand.is_blank}" if question.or_blank else test
 
-    def _among(self, operand: _Operand, levels: Sequence[Level], relation: type[Expression]) -> Expression:
-        values = [verbatim(self.literals.value(form)) for level in levels for form in operand.forms[level]]
-        if not values:
-            return relation(this=verbatim("1"), expression=verbatim("0"))
-        if len(values) == 1:
-            return relation(this=operand.value, expression=values[0])
-        left = operand.value if relation is exp.EQ else verbatim(f"{operand.value.name} NOT")
-        return exp.In(this=left, expressions=values)
+    def _among(self, operand: _Operand, levels: Sequence[Level], relation: str) -> str:
+        values = [self.literals.value(form) for level in levels for form in operand.forms[level]]
+        if len(values) < 2:
+            return f"{operand.value} {relation} {values[0]}" if values else f"1 {relation} 0"
+        subject = operand.value if relation == "=" else f"{operand.value} NOT"
+        return self.literals.sql(exp.In(this=subject, expressions=values))
 
-    def _compared(self, column: Column, threshold: float, relation: type[Expression]) -> Expression:
+    def _compared(self, column: Column, relation: str, threshold: float) -> str:
         dialect = self.literals.dialect
         if column.kind in ("date", "datetime"):
             moment = column.decode(math.floor(threshold))
             if isinstance(moment, dt.datetime):
-                literal = dialect.datetime.format(moment.isoformat(" ", "microseconds"))
-            else:
-                literal = dialect.date.format(moment)
-        elif self.literals.can_hold(threshold):
-            literal = self.literals.threshold(threshold)
-        else:
-            relation = exp.LT if relation is exp.LTE else exp.GTE
-            literal = self.literals.double(-sys.float_info.max)
-        return relation(this=self._operands[column.name].value, expression=verbatim(literal))
-
-
-def _all_of(tests: Sequence[Expression]) -> Expression:
-    if len(tests) == 1:
-        return tests[0]
-    joined, *rest = (exp.Paren(this=each) if isinstance(each, exp.Or) else each for each in tests)
-    for each in rest:
-        joined = exp.And(this=joined, expression=each)
-    return joined
+                return f"{relation} {dialect.datetime.format(moment.isoformat(' ', 'microseconds'))}"
+            return f"{relation} {dialect.date.format(moment)}"
+        if not self.literals.can_hold(threshold):  # -inf, which every number there is above
+            return f"{'<' if relation == '<=' else '>='} {self.literals.double(-sys.float_info.max)}"
+        return f"{relation} {self.literals.number(threshold).removesuffix('.0')}"

@@ -47,6 +47,8 @@ class Dialect:
 
     # Documented limits.
     ignores_name_case: bool = True
+    #: What the name of a result may not hold, as a regular expression. The default matches nothing.
+    unfit_in_alias: str = "(?!)"
     longest_name: float = math.inf
     longest_query: float = math.inf
     most_terms: float = math.inf
@@ -114,6 +116,7 @@ _ALL = (
         # Bytes, because the default collations ignore case, accents or trailing spaces.
         text_column="CAST(CONVERT({} USING utf8mb4) AS BINARY)",
         step_fence=" LIMIT 1",
+        unfit_in_alias=r"[\U00010000-\U0010ffff]| \Z",
         longest_name=64,
         longest_query=64 * 2**20,
         most_blended_classes=60,
@@ -148,6 +151,7 @@ _ALL = (
         datetime_column="CAST({} AS TIMESTAMP)",
         datetime="TIMESTAMP '{}+00'",
         scan="nested",
+        unfit_in_alias=r'[!"$()*,./;?@\[\\\]^`{}~]',
         longest_name=300,
         longest_query=2**20,
     ),

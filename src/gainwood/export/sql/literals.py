@@ -14,13 +14,14 @@ from gainwood.errors import InputError
 from gainwood.export.sql.dialects import Dialect
 from gainwood.table.schema import Level
 
-# What a client or a terminal would act on even between quotes: control characters, the variables of Spark
-# and sqlcmd, and the mark that SQLGlot turns into a line break. Text gives such a character by its number.
-_ACTIVE_IN_TEXT = re.compile(
-    "([\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]|\\$(?=[{(])|_(?=_SQLGLOT__LB__))"
-)
-_UNQUOTABLE_NAME = re.compile(r"\A\Z|\x00|__SQLGLOT__LB__")
+# What a client or a terminal would act on even between quotes: control characters, and the variables of
+# Spark and sqlcmd. Text gives such a character by its number.
+_ACTIVE_IN_TEXT = re.compile("([\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]|\\$(?=[{(]))")
+#: Stands for a line break in a name until the layout is done, which would indent it.
+_LINE_BREAK = "\0"
 _LARGEST_POWER_OF_TWO = 62
+
+RENAMING = "Give the name that it has in the database with --rename (in Python, rename=)."
 
 
 class _StrictSQLite(SQLite):
@@ -28,11 +29,6 @@ class _StrictSQLite(SQLite):
 
     class Tokenizer(SQLite.Tokenizer):
         IDENTIFIERS = ["`"]  # noqa: RUF012
-
-
-def verbatim(sql: str) -> exp.Expression:
-    """A leaf of the syntax tree that holds finished SQL."""
-    return exp.Var(this=sql)
 
 
 def indented(sql: str) -> str:
@@ -44,23 +40,26 @@ class Literals:
         self.dialect = dialect
         grammar = _StrictSQLite() if dialect.name == "sqlite" else sqlglot.Dialect.get_or_raise(dialect.name)
         self._generator = grammar.generator(pretty=True, max_text_width=110, comments=False)
+        self._name_generator = grammar.generator()
 
     def sql(self, expression: exp.Expression) -> str:
         """Text to build on. Only `finished` text can be run."""
         return self._generator.sql(expression)
 
     def finished(self, sql: str) -> str:
-        """With the line breaks in names, which were kept from being indented, put back."""
-        return self._generator.generate(verbatim(sql), copy=False)
+        return sql.replace(_LINE_BREAK, "\n")
 
     def can_name(self, name: str) -> bool:
         substituted = self.dialect.name == "spark" and "${" in name
-        return len(name) <= self.dialect.longest_name and not (substituted or _UNQUOTABLE_NAME.search(name))
+        return 0 < len(name) <= self.dialect.longest_name and "\0" not in name and not substituted
+
+    def can_alias(self, name: str) -> bool:
+        return self.can_name(name) and not re.search(self.dialect.unfit_in_alias, name)
 
     def name(self, name: str) -> str:
         if not self.can_name(name):
-            raise InputError(f"{self.dialect.title} cannot take the name {name!r}. Use a short, plain one.")
-        return self.sql(exp.to_identifier(name, quoted=True))
+            raise InputError(f"{self.dialect.title} does not allow the name {name!r}. {RENAMING}")
+        return self._name_generator.sql(exp.to_identifier(name, quoted=True)).replace("\n", _LINE_BREAK)
 
     def name_as_compared(self, name: str) -> bytes:
         """Equal for names that the engine cannot tell apart."""
@@ -105,12 +104,12 @@ class Literals:
         joint = self.dialect.concatenation
         return f"({joint.join(pieces)})" if joint else f"CONCAT({', '.join(pieces)})"
 
-    def threshold(self, number: float) -> str:
-        """Without the marks of a double where every numeric type holds the number exactly: 30, 30.5."""
+    def number(self, number: float) -> str:
+        """Without the marks of a double where every numeric type holds the number exactly, as with 30.5."""
         if isinstance(number, int):
             return str(number)
         if abs(number) < 2**16 and (number * 16).is_integer():
-            return repr(number + 0.0).removesuffix(".0")
+            return repr(number + 0.0)
         return self.double(number)
 
     def double(self, number: float) -> str:

@@ -2,7 +2,7 @@
 
 import re
 import sqlite3
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import closing
 from typing import Any
 
@@ -20,10 +20,10 @@ _NAME_OR_CONSTANT = re.compile(r"\[(?:[^]]|]])*]|'(?:[^']|'')*'|\b\d[\d.]*(?:e[+
 
 
 class Query:
-    def __init__(self, tree: Tree, dialect: Dialect) -> None:
+    def __init__(self, tree: Tree, dialect: Dialect, names: Mapping[str, str]) -> None:
         self._tree, self._dialect, self._splits = tree, dialect, splits_of(tree)
         self._literals = Literals(dialect)
-        self._cases = Cases(tree, self._literals)
+        self._cases = Cases(tree, self._literals, names)
         self._blend = Blend(tree, self._splits, self._cases)
 
     def prediction(self) -> str:
@@ -49,7 +49,7 @@ class Query:
         return self._choosing(range(self._tree.n_nodes), str)
 
     def _choosing(self, outcomes: Sequence[Hashable], spell: Callable[[Any], str]) -> str:
-        return self._literals.sql(self._cases.climbing(ladder(self._splits, outcomes), spell))
+        return self._cases.climbing(ladder(self._splits, outcomes), spell)
 
     def bare(self, expression: str) -> str:
         return self._within_limits(self._counted(expression), "SELECT ")
@@ -67,10 +67,10 @@ class Query:
 
     def _usable(self, names: Sequence[str]) -> Sequence[str]:
         """Names that the engine accepts and can tell from each other and from the model's columns."""
-        compared, columns = self._literals.name_as_compared, [each.name for each in self._tree.columns]
-        if len(set(map(compared, names))) < len(names) or not all(map(self._literals.can_name, names)):
+        compared = self._literals.name_as_compared
+        if len(set(map(compared, names))) < len(names) or not all(map(self._literals.can_alias, names)):
             names = [f"probability_{number}" for number in range(1, len(names) + 1)]
-        taken = set(map(compared, columns))
+        taken = set(map(compared, [*self._cases.names.values(), self._tree.target.name]))
         return [unused_name(name, lambda each: compared(each) in taken) for name in names]
 
     def _counted(self, sql: str) -> str:

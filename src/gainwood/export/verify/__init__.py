@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from gainwood.export.values import in_one_type, unused_prefix
-from gainwood.export.verify.engines import Engine, Results
+from gainwood.export.values import unused_prefix
+from gainwood.export.verify.engines import Engine, Results, as_exported
 from gainwood.export.verify.rows import given_column, made_up, with_each_column_blank
 from gainwood.table.dataset import new_values, source_positions
 from gainwood.table.encode import conform
@@ -77,13 +77,14 @@ def verify(tree: Tree, export: str | bytes, engine: Engine, source: Source) -> V
             trials.append(Trial(name, 0))
             continue
         numbered = pl.DataFrame([pl.Series(numbering, np.arange(n_rows)), *frame])
+        expected = _expected(predictor, values, n_rows)
         try:
             results = engine.run(export, numbered)
-            if any(len(each) != n_rows for each in results.values()):
-                raise ValueError("it does not give one result per row")
+            if any(key not in expected or len(each) != n_rows for key, each in results.items()):
+                raise ValueError("it does not give one result per row and class")
         except Exception as error:  # an export that someone has edited can fail in any way
             return Verdict(False, engine.title, trials, " ".join(str(error).split())[:500] or repr(error))
-        trials.append(_compared(name, frame, _expected(predictor, values, n_rows), results, tree))
+        trials.append(_compared(name, frame, expected, results, tree))
     return Verdict(not any(each.differing for each in trials), engine.title, trials)
 
 
@@ -104,11 +105,11 @@ def _batches(tree: Tree, source: Source) -> Iterator[tuple[str, pl.DataFrame, Ma
 
 
 def _expected(predictor: Predictor, values: Mapping[int, np.ndarray], n_rows: int) -> Results:
-    classes, predictions = predictor.tree.classes, predictor.predictions(values, n_rows).tolist()
-    expected: Results = {"prediction": predictions, "leaf": predictor.leaves(values, n_rows).tolist()}
-    if classes:
-        as_exported = dict(zip(classes, in_one_type(classes), strict=True))
-        expected["prediction"] = [as_exported[each] for each in predictions]
+    expected: Results = {
+        "prediction": as_exported(predictor.tree, predictor.predictions(values, n_rows).tolist()),
+        "leaf": predictor.leaves(values, n_rows).tolist(),
+    }
+    if predictor.tree.classes:
         expected |= dict(enumerate(predictor.estimates(values, n_rows).T.tolist()))
     return expected
 
@@ -117,7 +118,7 @@ def _compared(name: str, frame: pl.DataFrame, expected: Results, results: Result
     first_wrong: dict[int, str | int] = {}
     for key, found in results.items():
         tolerance = BLENDING_TOLERANCE if tree.blends and isinstance(key, int) else 0
-        for row in _unequal(expected.get(key, [None] * len(found)), found, tolerance):
+        for row in _unequal(expected[key], found, tolerance):
             first_wrong.setdefault(row, key)
     differences = [
         Difference(

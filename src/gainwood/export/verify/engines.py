@@ -2,7 +2,7 @@
 
 import datetime as dt
 import sqlite3
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from types import SimpleNamespace
@@ -12,8 +12,9 @@ import numpy as np
 import polars as pl
 
 from gainwood.errors import InputError, import_extra
-from gainwood.export.sql import table_parts, wanted_classes
+from gainwood.export.sql import stored_names, table_parts, wanted_classes
 from gainwood.export.sql.dialects import dialect_named
+from gainwood.export.values import in_one_type
 from gainwood.tree.tree import Tree
 
 #: A value per row under "prediction", under "leaf", and under the position of a class for its probability.
@@ -27,12 +28,18 @@ class Engine:
     run: Callable[[Any, pl.DataFrame], Results]
 
 
+def as_exported(tree: Tree, predictions: Iterable[Any]) -> list[Any]:
+    """Classes of mixed types are compared as text, the only way that SQL and ONNX can give them."""
+    spelled = dict(zip(tree.classes, in_one_type(tree.classes), strict=True))
+    return [spelled.get(each, each) for each in predictions]
+
+
 def python_engine(tree: Tree) -> Engine:
     def run(source: str, frame: pl.DataFrame) -> Results:
         module: dict[str, Any] = {"__name__": "exported_tree"}
         exec(compile(source, "the export", "exec"), module)
         rows = frame.to_dicts()
-        results: Results = {"prediction": list(map(module["predict"], rows))}
+        results: Results = {"prediction": as_exported(tree, map(module["predict"], rows))}
         if tree.classes:
             results |= dict(enumerate(zip(*map(module["predict_proba"], rows), strict=True)))
         return results | {"leaf": list(map(module["leaf"], rows))}
@@ -50,10 +57,9 @@ def onnx_engine(tree: Tree) -> Engine:
         inputs = {}
         for each in session.get_inputs():
             cells = frame.get_column(each.name, default=pl.Series([None] * frame.height))
-            if each.type == "tensor(string)":
-                cells = cells.cast(pl.String).fill_null("")
-            else:
-                cells = cells.to_physical().cast(pl.Float64)
+            cells = cells.to_physical()
+            is_text = each.type == "tensor(string)"
+            cells = cells.cast(pl.String).fill_null("") if is_text else cells.cast(pl.Float64)
             inputs[each.name] = np.asarray(cells.to_numpy())[:, None]
         prediction, *probabilities, leaf = session.run(None, inputs)
         by_class = enumerate(probabilities[0].T.tolist() if tree.classes else [])
@@ -69,6 +75,7 @@ def sql_engine(
     output: str = "prediction",
     probability_of: Any = None,
     table: str | Sequence[str] | None = None,
+    rename: Mapping[str, str] | None = None,
 ) -> Engine:
     """For what `to_sql` gives with the same options. The database is in memory."""
     engine, parts = dialect_named(dialect), table_parts(table)
@@ -82,9 +89,11 @@ def sql_engine(
     elif len(parts) > 2:
         raise InputError("SQLite names a table as TABLE or SCHEMA.TABLE.")
     keys: Sequence[str | int] = wanted_classes(tree, output, probability_of) or [output]
+    names = stored_names(tree, rename)
 
     def run(sql: str, frame: pl.DataFrame) -> Results:
         query = sql if parts else f"SELECT *,\n{sql}\nFROM verified"
+        frame = frame.rename(names, strict=False)
         rows = sorted(_DATABASES[engine.name](query, frame, parts or ["verified"]), key=lambda row: row[0])
         return dict(zip(keys, zip(*(row[frame.width :] for row in rows), strict=True), strict=True))
 
