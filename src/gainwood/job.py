@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any
 
+from gainwood.errors import unknown
 from gainwood.grow.methods import Recipe, resolve
 from gainwood.options import Options
 from gainwood.table.dataset import Dataset, prepare
@@ -32,11 +33,19 @@ class Job:
         return Trainer(self.data, self.recipe, self.workers)
 
 
+def reading_of(given: Mapping[str, Any]) -> Reading:
+    for name in given:
+        if name not in READING_OPTIONS:
+            raise unknown("option", name, READING_OPTIONS)
+    return Reading(**{name: value for name, value in given.items() if value is not None})
+
+
 def parted(given: Mapping[str, Any]) -> tuple[Options, Reading]:
     """The options that shape a fit, and those that say how to read a file."""
-    reading = {name: given[name] for name in READING_OPTIONS if given.get(name) is not None}
-    rest = {name: value for name, value in given.items() if name not in READING_OPTIONS}
-    return Options.of(rest), Reading(**reading)
+    reading = {name: value for name, value in given.items() if name in READING_OPTIONS}
+    return Options.of({name: value for name, value in given.items() if name not in reading}), reading_of(
+        reading
+    )
 
 
 @contextmanager

@@ -13,11 +13,10 @@ from gainwood.assess.profile import profile_of
 from gainwood.assess.results import Finding, Validation
 from gainwood.atomic import PathLike
 from gainwood.errors import InputError
-from gainwood.job import started
+from gainwood.job import reading_of, started
 from gainwood.record import Edit, Record
 from gainwood.table.again import Roles
 from gainwood.table.dataset import new_values
-from gainwood.table.schema import Reading
 from gainwood.table.source import Source, library_of, open_for_model
 from gainwood.tree.tree import Tree
 
@@ -33,7 +32,7 @@ def read_table(path: PathLike, **reading: Any) -> "pl.DataFrame":
     """A file as a typed frame. Options: sheet, encoding, separator, header, decimal, dayfirst, keep_case."""
     from gainwood.table.files import read_for_training
 
-    return read_for_training(path, Reading(**reading)).frame
+    return read_for_training(path, reading_of(reading)).frame
 
 
 def fit(table: Any, target: Any, **options: Any) -> "Model":
@@ -68,7 +67,7 @@ def fit(table: Any, target: Any, **options: Any) -> "Model":
             weight=job.options.weight if isinstance(job.options.weight, str) else None,
             group=job.options.group,
             ignored=tuple(job.options.ignore),
-            notes=(*job.data.notes, *assessed.notes),
+            notes=(*job.data.notes, *trainer.notes, *assessed.notes),
             validation=assessed.validation,
             findings=assessed.findings,
             dropped=assessed.dropped,
@@ -150,10 +149,13 @@ class Model:
     def save(self, path: PathLike) -> None:
         records.save(self.record, path)
 
-    def open(self, table: Any, *, with_target: bool = False, **reading: Any) -> Source:
+    def open(self, table: Any, **reading: Any) -> Source:
         """New rows, read with this model's column types. Every method that takes a table takes the result."""
-        columns = [self.tree.columns[at] for at in self.tree.used] + [self.tree.target] * with_target
-        return open_for_model(table, Reading(**reading), columns, self.record.reading)
+        tree = self.tree
+        used, trained = [tree.columns[at] for at in tree.used], self.record.reading
+        return open_for_model(
+            table, reading_of(reading), used, trained=trained, features=tree.columns, target=tree.target
+        )
 
     @cached_property
     def predictor(self) -> "Predictor":

@@ -87,7 +87,14 @@ def open_to_check(record: Record, table: Any, roles: Roles, given: Mapping[str, 
     columns.append(replace(tree.target, name=roles.target) if isinstance(roles.target, str) else tree.target)
     if isinstance(weight := record.weight if roles.weight is None else roles.weight, str):
         columns.append(Column(weight, "number"))
-    return open_for_model(_local(table), _reading(None, given), columns, record.reading)
+    return open_for_model(
+        _local(table),
+        _reading(None, given),
+        columns,
+        trained=record.reading,
+        features=record.tree.columns,
+        target=record.tree.target,
+    )
 
 
 @contextmanager
@@ -100,7 +107,9 @@ def retrained(
 
     tree = record.tree
     categories = [each.name for each in (*tree.columns, tree.target) if _read_as_text(each)]
-    source = open_for_training(_local(table), _reading(record.reading, given), categories, record.ignored)
+    source = open_for_training(
+        _local(table), _reading(record.reading, given), record.tree.target.name, categories, record.ignored
+    )
     roles = _filled_in(roles, record, source)
     if roles.target is None:
         raise InputError(

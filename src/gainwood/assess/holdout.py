@@ -137,7 +137,9 @@ def read_test(data: Dataset, options: Options, reading: Reading) -> OwnRows:
     table: Any = test[0] if is_pair else test
     weighing = [Column(options.weight, "number")] if isinstance(options.weight, str) else []
     wanted = [*data.columns, target, *weighing, *([data.group[0]] if data.group else [])]
-    source = open_for_model(table, reading, wanted, data.reading)
+    source = open_for_model(
+        table, reading, wanted, trained=data.reading, features=data.columns, target=target
+    )
     origin = source.origin if is_path(table) else "The test table"
     if not is_pair and target.name not in source.names:
         way_out = "Add that column" if is_path(table) else "Add that column, or pass test=(table, target)"

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 from gainwood.assess.results import METRIC_NAMES, Finding, Validation, score_text
 from gainwood.errors import InputError, LeakWarning
-from gainwood.grow.trainer import Fitted, Trainer
+from gainwood.grow.shaping import Fitted
+from gainwood.grow.trainer import Trainer
 from gainwood.options import Options
 from gainwood.table.schema import Reading
 from gainwood.text import counted, listed, plain

@@ -8,8 +8,8 @@ import numpy as np
 from gainwood.assess.holdout import Folds, OwnRows
 from gainwood.assess.results import ScoreAtSize, ScoreWithout, Validation
 from gainwood.assess.scores import FOLD_OVERLAP, HeldOut, plain_score, score_and_interval, validation_of
-from gainwood.grow.sizing import subtrees
-from gainwood.grow.trainer import Fitted, Trainer
+from gainwood.grow.shaping import Fitted
+from gainwood.grow.trainer import Trainer
 from gainwood.tree.predict import Predictor
 from gainwood.tree.tree import Tree, choose_labels
 
@@ -98,8 +98,8 @@ def _by_size(
     wanted = sorted(
         {*np.geomspace(1, largest, MOST_SIZES).round().astype(int).tolist(), fitted.tree.n_leaves}
     )
-    trees = {tree.n_leaves: tree for tree in subtrees(fitted, wanted)}
-    by_trial = [(subtrees(fit, list(trees)), values, n) for fit, values, n in trials]
+    trees = {tree.n_leaves: tree for tree in trainer.subtrees(fitted.grown, wanted)}
+    by_trial = [(trainer.subtrees(fit.grown, list(trees)), values, n) for fit, values, n in trials]
     rows: np.ndarray | slice = slice(None)
     if data.n_rows > CURVE_ROWS:
         rows = np.sort(

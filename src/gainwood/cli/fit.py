@@ -47,7 +47,7 @@ def fit(
         raise InputError("--details shows held-out measures, so it cannot go with --no-validate.")
     if data == test == "-":
         raise InputError("Standard input can be read only once. Give --test a file.")
-    table = _opened(data, options) if stability and not cluster else data
+    table = _opened(data, target, options) if stability and not cluster else data
     options |= {"test": test, "drop_leaks": drop_leaks, "validate": not no_validate, "audit": not no_audit}
     with warnings.catch_warnings(action="ignore", category=LeakWarning):  # the output says the same
         model = gainwood.fit(table, target, **options, **({"cluster": cluster} if cluster else {}))
@@ -84,13 +84,13 @@ def _check_outputs(outputs: list[str], inputs: list[str | None]) -> None:
             raise InputError(f"Cannot write {output}: its folder is read-only.")
 
 
-def _opened(data: str, given: dict[str, Any]) -> Any:
+def _opened(data: str, target: str, given: dict[str, Any]) -> Any:
     """The table, read once for two uses."""
     from gainwood.job import parted
     from gainwood.table.source import open_for_training
 
     options, reading = parted(given)
-    return open_for_training(data, reading, (*options.categorical, *options.ordered), options.ignore)
+    return open_for_training(data, reading, target, (*options.categorical, *options.ordered), options.ignore)
 
 
 def _text(model: "Model", details: bool, steadiness: object) -> str:

@@ -42,10 +42,7 @@ def predict(
     import polars as pl
 
     from gainwood.table.dataset import new_values
-    from gainwood.table.files import file_name, read_for_model
     from gainwood.table.formats.output import write_table
-    from gainwood.table.schema import Reading
-    from gainwood.table.source import Source
 
     output = None if output == "-" else output
     if output is not None:
@@ -55,23 +52,14 @@ def predict(
     if probabilities and not tree.classes:
         raise InputError("A regression tree has no class probabilities. Leave out --probabilities.")
 
-    file = read_for_model(
-        data,
-        Reading(**reading),
-        [tree.columns[at] for at in tree.used],
-        loaded.record.reading,
-        features=[column.name for column in tree.columns],
-        target=tree.target.name,
-    )
-    frame, written = file.frame, file.written
-    assert written is not None
-    kept = list(written) if keep_all else _kept(written, keep or [])
-    source = Source(frame.columns, frame.height, frame.to_series, origin=file_name(data))
+    source = loaded.open(data, **reading)
+    assert source.written is not None
+    kept = list(source.written) if keep_all else _kept(source.written, keep or [])
     values = new_values(source, tree.columns, tree.used)
-    added = _results(loaded, values, frame.height, probabilities, leaf)
+    added = _results(loaded, values, source.height, probabilities, leaf)
     result = pl.DataFrame([*kept, *_renamed(added, {cells.name for cells in kept})])
 
-    notes = [*file.notes, *_unseen_notes(loaded, values)]
+    notes = [*source.notes, *_unseen_notes(loaded, values)]
     if output is None:
         note(*notes)
         _print(result, json)

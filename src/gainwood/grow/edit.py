@@ -8,10 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gainwood.grow.forcing import Place, best_column, forced_split, recounted
-from gainwood.grow.frontier import Frontier
 from gainwood.grow.methods import Tuning
-from gainwood.grow.monotone import within_bounds
-from gainwood.grow.pruning import shrunk_values
+from gainwood.grow.pruning import pruning_cost
 from gainwood.grow.replay import replay
 from gainwood.grow.sizing import BestSubtrees
 from gainwood.grow.trainer import Trainer
@@ -59,12 +57,12 @@ def split(
     depth_left, leaves_left = _room(trainer, tree, node, len(branches))
     grower = copy.copy(trainer)
     grower.recipe = replace(trainer.recipe, max_depth=depth_left, max_leaves=leaves_left)
-    costs = trainer.tree_of(stump).impurity * stump.weight
+    costs, root_cost = pruning_cost(stump, trainer.recipe), pruning_cost(tree.nodes, trainer.recipe)[0]
     grafts = {}
     impure = [branch for branch in branches if costs[branch] > 0 and depth_left != 0 and leaves_left != 1]
     for branch in _places(trainer, trainer.tree_of(stump), place.weights, impure):
         # The strength is a share of the root's cost, so a smaller root needs a larger share.
-        strength = tuning.strength * tree.root.impurity * tree.root.weight / costs[branch.node]
+        strength = tuning.strength * root_cost / costs[branch.node]
         scaled = replace(tuning, strength=strength)
         grafts[branch.node] = grower.fit(_shares(trainer, branch), without=without, tuning=scaled).tree.nodes
     below = _grafted(stump, grafts)[0]
@@ -79,7 +77,7 @@ def split(
 
 
 def _places(trainer: Trainer, tree: Tree, weights: np.ndarray | None, wanted: list[int]) -> Iterator[Place]:
-    for numbers, frontier in replay(Frontier.whole_table(trainer.engine, weights), tree):
+    for numbers, frontier in replay(trainer.table(weights), tree):
         for node in (each for each in wanted if numbers.start <= each < numbers.stop):
             at, slots = node - numbers.start, frontier.nodes
             own, reached = slice(slots.start[at], slots.start[at + 1]), np.zeros(trainer.data.n_rows)
@@ -127,9 +125,7 @@ def _estimated(trainer: Trainer, nodes: Nodes, tuning: Tuning, new: np.ndarray, 
     n_classes = trainer.data.n_classes
     own = Nodes.of_leaves(nodes.rows, nodes.weight, nodes.stats, bool(n_classes)).value
     nodes = replace(nodes, value=own[np.where(nodes.weight > 0, np.arange(len(nodes)), nodes.parent)])
-    if tuning.shrinkage:
-        nodes = replace(nodes, value=shrunk_values(nodes, np.array([tuning.shrinkage]))[:, 0])
-    value = within_bounds(nodes, trainer.engine.rules.direction, n_classes).value
+    value = trainer.estimated(nodes, tuning).value
     return replace(nodes, value=np.where(new[:, None], value, kept))
 
 

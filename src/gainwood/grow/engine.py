@@ -23,7 +23,7 @@ IMPURITIES = {
     "squared_error": layout.SQUARED_ERROR,
 }
 #: What `auto` charges a column for its search, in bits: per doubling of its cuts, and per level past the second.
-CUT_CHARGE, LEVEL_CHARGE = 0.5, 0.5
+CUT_CHARGE, LEVEL_CHARGE = 0.25, 0.5
 #: One kernel call takes about this many slots, if there are that many to share out.
 SLOTS_PER_CALL = 20_000
 NO_WEIGHTS = np.empty(0)

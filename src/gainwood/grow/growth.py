@@ -7,7 +7,7 @@ import numpy as np
 from gainwood.grow import c45
 from gainwood.grow.choice import Choice, highest_score, may_split
 from gainwood.grow.draft import Draft
-from gainwood.grow.frontier import Frontier, Survey
+from gainwood.grow.frontier import Frontier, Splits, Survey
 from gainwood.grow.monotone import UNBOUNDED, child_bounds
 from gainwood.grow.sizing import LeafBudget
 from gainwood.kernels.search import N_BRANCHES
@@ -32,22 +32,34 @@ def splittable(frontier: Frontier) -> np.ndarray:
     return may_split(frontier.engine.recipe, frontier.n_rows, frontier.weight, nodes.stats, nodes.cost)
 
 
+def descend(frontier: Frontier, splits: Splits, *, keep: bool = False) -> Frontier:
+    """`Frontier.divide`, with the limits of a monotone tree handed down."""
+    engine, children = frontier.engine, frontier.divide(splits, keep=keep)
+    if len(frontier.bounds):
+        bounds, signs = frontier.bounds[splits.node], engine.rules.direction[splits.column]
+        children.bounds = child_bounds(bounds, signs, children.nodes.stats, engine.data.n_classes)
+    return children
+
+
 def grow(
     frontier: Frontier,
-    roots: np.ndarray,
+    roots: np.ndarray | None = None,
     *,
     max_depth: int | None,
     max_leaves: int | None = None,
     least_cost: float = 0.0,
     revise: Reviser | None = None,
+    revised_depth: int = 0,
     report: Callable[[float], None] | None = None,
 ) -> Nodes:
-    """A forest with the frontier's nodes as roots, of which those marked in `roots` grow.
+    """A forest with the frontier's nodes as roots, of which all grow, or those marked in `roots`.
 
     `max_leaves` only stops growth that a tree of that size could hardly use. A node that costs less than
-    `least_cost` stays a leaf. `revise` gets complete surveys. `report` is told the share of rows that are done.
+    `least_cost` stays a leaf. `revise` gets complete surveys, above `revised_depth`.
+    `report` is told the share of rows that are done.
     """
     engine, draft, depth = frontier.engine, Draft(frontier.engine), 0
+    roots = np.ones(len(frontier.n_rows), bool) if roots is None else roots
     budget = LeafBudget(max_leaves, len(roots)) if max_leaves else None
     if engine.rules.direction.any() and not len(frontier.bounds):
         frontier.bounds = np.tile(UNBOUNDED, (len(roots), 1))
@@ -61,21 +73,17 @@ def grow(
             wanted &= frontier.nodes.cost > least_cost
         if not len(node := wanted.nonzero()[0]):
             break
-        survey, choice = choose(frontier, node, complete=revise is not None)
-        if revise:
+        survey, choice = choose(frontier, node, complete=depth < revised_depth)
+        gains = choice.bar
+        if revise and depth < revised_depth and len(choice.node):
             choice = revise(frontier, depth, survey, choice)
         if budget:
-            choice = choice.only(budget.affordable(choice.node, choice.bar))
+            choice = choice.only(budget.affordable(choice.node, gains))
         if not len(choice.node):
             break
         splits = frontier.settle(*choice)
         draft.add_splits(splits)
-        bounds, frontier, depth = frontier.bounds, frontier.divide(splits), depth + 1
-        if len(bounds):
-            signs = engine.rules.direction[splits.column]
-            frontier.bounds = child_bounds(
-                bounds[splits.node], signs, frontier.nodes.stats, engine.data.n_classes
-            )
+        frontier, depth = descend(frontier, splits), depth + 1
         if budget:
             budget.descend(splits.facts[:, N_BRANCHES])
         if report:

@@ -9,8 +9,8 @@ import numpy as np
 from gainwood.grow import c45
 from gainwood.grow.frontier import Frontier
 from gainwood.grow.growth import grow
-from gainwood.grow.pruning import collapse_strengths
-from gainwood.grow.trainer import Fitted, Trainer
+from gainwood.grow.shaping import Fitted
+from gainwood.grow.trainer import Trainer
 from gainwood.tree.nodes import Nodes
 from gainwood.tree.tree import Tree
 
@@ -72,7 +72,7 @@ def _of_cost_complexity(trainer: Trainer, fitted: Fitted) -> History:
         grown, origin = final, np.arange(final.n_nodes)
     place = _inverse(origin, grown.n_nodes)
     test_at = _inverse(np.where(final.nodes.n_children > 0, origin, -1), grown.n_nodes)
-    worth = collapse_strengths(grown.nodes, np.nan_to_num(grown.impurity * grown.nodes.weight))
+    worth = trainer.strengths(grown.nodes)
 
     def verdict(node: int) -> Verdict | None:
         if not trainer.recipe.prune or place[node] < 0:

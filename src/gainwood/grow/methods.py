@@ -22,7 +22,7 @@ class Method:
     #: C4.5's rules for candidates, blanks and pruning.
     c45: bool = False
     splits_without_gain: bool = False
-    #: Columns pay for their search, splits are refined, and estimates are drawn toward the ancestors'.
+    #: Columns pay for their search, the top splits look ahead, and estimates are drawn toward the ancestors'.
     self_tuning: bool = False
 
 
@@ -64,7 +64,7 @@ class Recipe:
 class Tuning:
     """What cross-validation chose."""
 
-    #: A split stays only if it removes this share of the root's impurity per leaf that it adds.
+    #: A split stays only if it removes this share of the root's `pruning_cost` per leaf that it adds.
     strength: float = 0.0
     #: How many rows of evidence it takes for a child to move halfway from its parent's estimate to its own.
     shrinkage: float = 0.0

@@ -1,18 +1,9 @@
 """Trees of a given number of leaves, spent where they help most."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING
-
 import numpy as np
 
-from gainwood.grow.pruning import collapse_strengths
 from gainwood.kernels.prune import best_by_size, count_leaves, spend_leaves
 from gainwood.tree.nodes import Nodes, offsets
-from gainwood.tree.tree import Tree
-
-if TYPE_CHECKING:
-    from gainwood.grow.trainer import Fitted
 
 #: A tree is grown to this many times the splits that it may keep, so that a weak split can lead to a strong one.
 OVERGROWTH = 4
@@ -60,13 +51,3 @@ class BestSubtrees:
         leaves[: self._nodes.n_roots] = n_leaves
         spend_leaves(*self._links, self._room, self._start, self._share, leaves)
         return leaves > 1
-
-
-def subtrees(fitted: "Fitted", sizes: Sequence[int]) -> list[Tree]:
-    """The grown tree, pruned back to at most each number of leaves."""
-    grown, nodes = fitted.grown, fitted.grown.nodes
-    strengths = collapse_strengths(nodes, grown.impurity * nodes.weight)
-    order = np.argsort(-strengths, kind="stable")  # parents stay ahead of their children
-    n_leaves = np.empty(len(nodes), np.int64)
-    n_leaves[order] = 1 + np.maximum(nodes.n_children[order] - 1, 0).cumsum()
-    return [replace(grown, nodes=nodes.pruned(n_leaves <= size)) for size in sizes]

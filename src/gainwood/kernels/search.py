@@ -160,7 +160,7 @@ def _examine(
         if rules.c45 and score - charge < C45_EPSILON * node_weight:
             score = -np.inf
     else:
-        n_levels, at, n_large = 0, 0, 0
+        n_levels, at, n_large, freedom = 0, 0, 0, 0.0
         while at < n_searched:
             size = _add_up(nodes, entries[at:n_searched], True, width, scratch.table, n_levels)
             large = (
@@ -170,9 +170,10 @@ def _examine(
             )
             scratch.n_rows[n_levels], scratch.branch[n_levels] = size, n_levels
             n_levels, at, n_large = n_levels + 1, at + size, n_large + large
+            freedom += 1 + 1.5 / size  # a level of one row can be put on whichever side suits that row
         gain, spread = branch_per_level(goal, scratch, n_levels)
         if kind != BY_LEVEL:
-            charge = rules.level_charge * (n_levels - 2) * bit
+            charge = rules.level_charge * freedom * (n_levels - 2) / n_levels * bit
             if goal.by_ratio or not surveying or gain >= bar + charge:
                 ordering_suffices = width == 2 and n_large == n_levels
                 exhaustive = (

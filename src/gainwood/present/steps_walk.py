@@ -8,7 +8,6 @@ import numpy as np
 
 from gainwood.errors import InputError
 from gainwood.grow.candidates import Contest, Stump
-from gainwood.grow.frontier import Frontier
 from gainwood.grow.growth import splittable
 from gainwood.grow.history import History, history
 from gainwood.grow.replay import replay
@@ -106,7 +105,7 @@ class _Walk:
     def steps(self) -> Iterator[tuple[int, Step]]:
         trainer, tree = self._trainer, self._past.grown
         needed = tree.nodes.summed_upwards(self._shown.astype(np.int64)) > 0
-        table = Frontier.whole_table(trainer.engine, trainer.data.weights)
+        table = trainer.table(trainer.data.weights)
         for generation, frontier in islice(replay(table, tree), int(tree.nodes.depth[needed].max()) + 1):
             searched = needed[generation] & splittable(frontier)
             searched &= tree.nodes.depth[generation] != trainer.recipe.max_depth

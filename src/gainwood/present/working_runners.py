@@ -6,7 +6,6 @@ from itertools import islice
 import numpy as np
 
 from gainwood.grow.candidates import Contest, Stump
-from gainwood.grow.frontier import Frontier
 from gainwood.grow.growth import splittable
 from gainwood.grow.replay import replay
 from gainwood.grow.trainer import Trainer
@@ -27,8 +26,7 @@ def runners_up(
 ) -> dict[int, tuple[RunnerUp, ...]]:
     """By node, the best splits on other columns, best first. The columns `without` are never offered."""
     data = trainer.data
-    left_out = [at for at, column in enumerate(data.columns) if column.name in without]
-    table = Frontier.whole_table(trainer.engine, data.weights, left_out)
+    table = trainer.table(data.weights, without)
     found: dict[int, tuple[RunnerUp, ...]] = {}
     nameable: dict[int, bool] = {}
     room = MOST_NODES

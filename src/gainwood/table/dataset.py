@@ -67,7 +67,9 @@ class Dataset:
 
 def prepare(table: Any, target: Any, options: Options, reading: Reading, workers: Workers) -> Dataset:
     """`target` and `options.weight` each name a column or hold one value per row."""
-    source = open_for_training(table, reading, (*options.categorical, *options.ordered), options.ignore)
+    source = open_for_training(
+        table, reading, target, (*options.categorical, *options.ordered), options.ignore
+    )
     if source.height == 0:
         raise InputError(f"{source.origin} has no rows.")
     features = feature_positions(source, target, options)

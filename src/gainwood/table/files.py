@@ -49,6 +49,8 @@ def read_for_training(
 ) -> FileTable:
     """Every column, typed by its contents. The name of the `target` helps to tell a header from a row."""
     grid = _read_grid(path, Request(file_name(path), reading, set(categorical), set(ignore), target))
+    if target:
+        grid.cells = _with_names(grid.cells, {target})
     if grid.exact:
         return FileTable(grid.cells, grid.reading, (_summary(grid, Reading()),))
     interpreter = Interpreter(grid, reading)

@@ -4,7 +4,6 @@ import os
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,6 +12,8 @@ from gainwood.errors import InputError, unknown
 from gainwood.table.schema import MAX_COLUMNS, Column, Reading
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from gainwood.table.files import FileTable
 
 
@@ -28,6 +29,8 @@ class Source:
     reading: Reading | None = None
     notes: tuple[str, ...] = ()
     spellings: Mapping[str, dict[str, str]] = field(default_factory=dict)
+    #: Of a file opened for a model: every column as it is written there.
+    written: "pl.DataFrame | None" = None
 
     def position(self, name: str, role: str = "column") -> int:
         if name not in self.names:
@@ -46,30 +49,50 @@ def library_of(value: object) -> str:
 
 
 def open_for_training(
-    table: Any, reading: Reading, categorical: Collection[str] = (), ignore: Collection[str] = ()
+    table: Any, reading: Reading, target: Any, categorical: Collection[str] = (), ignore: Collection[str] = ()
 ) -> Source:
+    """In a file, the `target` is found in any letter case, and keeps the name that it was asked for by."""
     if not is_path(table):
         return _in_memory(table)
     from gainwood.table.files import read_for_training
 
-    return _from_file(table, read_for_training(table, reading, categorical=categorical, ignore=ignore))
+    name = target if isinstance(target, str) else ""
+    return _from_file(
+        table, read_for_training(table, reading, categorical=categorical, ignore=ignore, target=name)
+    )
 
 
 def open_for_model(
-    table: Any, reading: Reading, columns: Sequence[Column], trained: Reading | None
+    table: Any,
+    reading: Reading,
+    wanted: Sequence[Column],
+    *,
+    trained: Reading | None,
+    features: Sequence[Column],
+    target: Column,
 ) -> Source:
-    """A file is read with the types of `columns`; `trained` settles what it leaves open."""
+    """A file is read with the types of the `wanted` columns. The rest, from training, settles what it leaves open."""
     if not is_path(table):
         return _in_memory(table)
     from gainwood.table.files import read_for_model
 
-    return _from_file(table, read_for_model(table, reading, columns, trained))
+    names = [column.name for column in features]
+    return _from_file(
+        table, read_for_model(table, reading, wanted, trained, features=names, target=target.name)
+    )
 
 
 def _from_file(path: Any, file: "FileTable") -> Source:
-    frame, origin = file.frame, "Standard input" if path == "-" else Path(path).name
+    from gainwood.table.files import file_name
+
+    frame, about = file.frame, (file.reading, file.notes, file.spellings, file.written)
     return Source(
-        frame.columns, frame.height, frame.to_series, None, origin, file.reading, file.notes, file.spellings
+        frame.columns,
+        frame.height,
+        frame.to_series,
+        None,
+        "Standard input" if path == "-" else file_name(path),
+        *about,
     )
 
 

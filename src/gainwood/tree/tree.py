@@ -131,7 +131,7 @@ class Tree:
         used = set(self.used)
         columns = (
             replace(column, levels=(), spellings={})
-            if column.kind == "category" and at not in used
+            if column.kind == "category" and not column.ordered and at not in used
             else column
             for at, column in enumerate(self.columns)
         )
