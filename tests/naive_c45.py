@@ -1,7 +1,7 @@
 """C4.5 as its specification words it, with gainwood's departures: slow, recursive, and sharing no code.
 
-A table is a dict of lists with None for a blank. `levels` declares the nominal columns and the target. Rows are
-pairs of a position and a weight.
+A table is a dict of lists with None for a blank. `levels` declares the nominal columns and the target.
+Rows are pairs of a position and a weight.
 """
 
 import itertools
@@ -233,7 +233,7 @@ class C45:
 
 
 def seeded_table(seed):
-    """A table, its declared levels, and options. Few distinct values and much noise make ties and raising common."""
+    """A table, its declared levels, and options. Few values and much noise make ties and raising common."""
     random = np.random.default_rng(seed)
     n_rows, n_classes = int(random.choice([15, 40, 90, 150])), int(random.integers(2, 5))
     levels = {"kind": list("abcd"), "flag": ["no", "yes"], "many": [f"m{at}" for at in range(12)]}

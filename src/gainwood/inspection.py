@@ -1,13 +1,16 @@
 """Looking at a table without keeping a model: `audit`, `splits` and `steps`."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from gainwood.errors import InputError
-from gainwood.job import parted, started
+from gainwood.job import Job, parted, started
+from gainwood.text import listed
 
 if TYPE_CHECKING:
     from gainwood.assess.results import Finding
+    from gainwood.grow.trainer import Trainer
     from gainwood.present.splits import SplitRanking
     from gainwood.present.steps import Steps
 
@@ -40,10 +43,7 @@ def splits(
         selection = (
             None if where is None else select(where, job.data, weight if isinstance(weight, str) else None)
         )
-        data = job.data.without(selecting)
-        if not data.columns:
-            raise InputError("Every column but the target is ignored, so there is nothing to split on.")
-        return rank_splits(replace(job, data=data).trainer(), selection, column)
+        return rank_splits(_trainer_without_leaks(_without(job, selecting)), selection, column)
 
 
 def steps(
@@ -58,10 +58,30 @@ def steps(
 ) -> "Steps":
     """The working of the tree that `fit` grows with the same options, node by node.
 
-    A large tree shows its top, unless `levels` says how many to show. `node` starts further down, `candidates`
-    sets how many columns each node lists, and `removed` says whether to include the nodes that pruning took.
+    A large tree shows its top, unless `levels` says how many to show. `node` starts further down.
+    `candidates` is how many columns each node lists, and `removed` includes the nodes that pruning took.
     """
     from gainwood.present.steps_walk import work_through
 
     with started(table, target, options) as job:
-        return work_through(job.trainer(), levels=levels, node=node, candidates=candidates, removed=removed)
+        trainer = _trainer_without_leaks(job)
+        return work_through(trainer, levels=levels, node=node, candidates=candidates, removed=removed)
+
+
+def _without(job: Job, names: Collection[str], *notes: str) -> Job:
+    data = job.data.without(names)
+    if not data.columns:
+        raise InputError(f"Without {listed(list(map(repr, names)), most=4)}, no column is left to split on.")
+    return replace(job, data=replace(data, notes=(*data.notes, *notes)))
+
+
+def _trainer_without_leaks(job: Job) -> "Trainer":
+    """If `drop_leaks` asks for that."""
+    trainer = job.trainer()
+    if not job.options.drop_leaks:
+        return trainer
+    from gainwood.assess.procedure import fit_and_assess
+
+    if not (dropped := fit_and_assess(trainer, job.options, job.reading).dropped):
+        return trainer
+    return _without(job, dropped, f"Left out {listed(dropped, most=8)}, which the audit flags.").trainer()

@@ -139,7 +139,7 @@ def test_3_3_the_number_of_known_rows_must_reach_twice_the_minimum_side(y, colum
 @pytest.mark.parametrize("y", ["bbbb" + "a" * 12 + "bbbb", "bbbb" + "ac" * 6 + "bbbb"], ids=["two", "three"])
 @pytest.mark.parametrize(("extra", "expected"), [(2e-6, 4), (1e-3, 16)])
 def test_3_3_a_later_cut_must_lead_by_the_tolerance(y, extra, expected):
-    # The two cuts mirror each other, and the last row's extra weight gives the later a lead of about 0.1 · extra.
+    # The two cuts mirror each other, but for the last row's extra weight, which favours the later.
     assert threshold(root(frame(x=range(1, 21), y=y), weight=[1] * 19 + [1 + extra])) == expected
 
 

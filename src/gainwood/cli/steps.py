@@ -24,6 +24,9 @@ def steps(
     removed: Annotated[
         bool | None, Option(help="Whether to include the nodes that pruning removed.", show_default=False)
     ] = None,
+    drop_leaks: Annotated[
+        bool, Option("--drop-leaks", help="Leave out the columns that the audit flags.")
+    ] = False,
     json: AsJson = False,
     markdown: AsMarkdown = False,
     output: Output = None,
@@ -34,5 +37,7 @@ def steps(
     For example: gainwood steps weather.csv --target play --method id3
     """
     check_form(json, markdown)
-    shown = {"levels": levels, "node": node, "candidates": candidates, "removed": removed}
-    report(gainwood.steps(data, target, **shown, **options), json, markdown, output, data)
+    shown: dict[str, Any] = {"levels": levels, "node": node, "candidates": candidates, "removed": removed}
+    report(
+        gainwood.steps(data, target, drop_leaks=drop_leaks, **shown, **options), json, markdown, output, data
+    )

@@ -93,7 +93,7 @@ def close_value_marker(engine: Engine) -> Marker:
                 table, scale = _table_values(engine, position)
                 gaps[position] = LEAST_GAP * scale * (table[:-1] + LEAST_GAP * scale >= table[1:]).any()
         if gaps[position]:
-            values = np.require(engine.data.values[position], np.float64, "CW")
+            values = np.require(engine.data.values[position], np.float64, ["C", "W"])
             kernels.mark_close_values(entries, nodes, asked, values, gaps[position])
 
     return mark

@@ -70,7 +70,8 @@ class Contest:
         #: The method's greedy choice, or -1 where it would not split.
         self.winner = np.full(len(node), -1)
         self.winner[decided := node.searchsorted(choice.node)] = choice.column
-        self._bar = own_bar(survey, *np.indices(survey.score.shape, sparse=True))
+        column, place = np.indices(survey.score.shape, sparse=True)
+        self._bar = own_bar(survey, column, place)
         self._bar[choice.column, decided] = choice.bar
 
         self.ranking = c45.rank(frontier.engine, survey, frontier.weight) if self._is_c45 else None

@@ -23,11 +23,11 @@ class Chance(NamedTuple):
 
 
 def by_chance(contest: Contest) -> Chance:
-    """The 95th percentile of each column's best merit at a frontier's first node, when its labels are shuffled.
+    """The 95th percentile of each column's best merit at a frontier's first node, on shuffled labels.
 
     With 20k − 1 shuffles, a column that tells nothing passes the k-th highest at most 1 time in 20. A weight
-    moves with its label, so that the node's own impurity stays as it is. Where C4.5 drops a column whose gain is
-    below its correction, the correction stands in for the gain.
+    moves with its label, so that the node's own impurity stays as it is. Where C4.5 drops a column whose gain
+    is below its correction, the correction stands in for the gain.
     """
     frontier, engine = contest.frontier, contest.frontier.engine
     rows, weights = contest.rows(0)
@@ -35,7 +35,7 @@ def by_chance(contest: Contest) -> Chance:
     from_top = max(min(affordable, MOST_SHUFFLES + 1) // ONE_IN, 1)
     merits = np.empty((from_top * ONE_IN - 1, len(engine.lists)))
     random = np.random.default_rng(engine.recipe.seed)
-    # The sorted lists name slots, so a slot that is given another row keeps its features and takes that label.
+    # The sorted lists name slots, so a slot given another row keeps its features and takes that label.
     nodes = engine.new_generation(1, len(rows), weights is not None)
     nodes.start[0] = 0
     shuffled = Frontier(engine, nodes, frontier)

@@ -117,7 +117,7 @@ def _of_c45(trainer: Trainer, fitted: Fitted) -> History:
         if test[at] in (-1, at):
             figures = {"weight": state.stats[at].sum().item(), "as_leaf": as_leaf, "as_subtree": as_subtree}
             return Verdict("kept" if test[at] == at else "pruned", figures | {"if_raised": if_raised})
-        # Pruning went over this node again after raising, and its children hold the estimate from before that.
+        # This node was pruned again after raising, and its children hold the estimates from before that.
         # They are of use only if nothing above was raised too, which would have brought it other rows.
         if not np.allclose(state.stats[at], collapsed.stats[at]):
             return Verdict("raised")

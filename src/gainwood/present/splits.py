@@ -110,9 +110,9 @@ class SplitRanking(Document):
     def _about_chance(self) -> str:
         by_ratio = self.recipe.criterion == "gain_ratio" and not self.recipe.rules.c45
         return (
-            f"Chance is the {'ratio' if by_ratio else 'gain'} that the same search reaches when the target is "
-            f"shuffled: the 95th percentile of {counted(self.n_shuffles, 'shuffle')}. About 1 in {ONE_IN} useless "
-            "columns beats it, and with few rows a useful one may not."
+            f"Chance is the {'ratio' if by_ratio else 'gain'} that the same search reaches when the target "
+            f"is shuffled: the 95th percentile of {counted(self.n_shuffles, 'shuffle')}. About 1 in {ONE_IN} "
+            "useless columns beats it, and with few rows a useful one may not."
         )
 
 

@@ -87,7 +87,7 @@ def threshold_blocks(thresholds: Thresholds, sheet: Sheet) -> Iterator[Block]:
     notes = []
     if len(shown) < len(found):
         notes.append(
-            f"These are {len(shown)} of {len(found):,} thresholds. See them all with --json, or as `.thresholds`."
+            f"These are {len(shown)} of {len(found):,} thresholds. See all with --json, or as .thresholds."
         )
     if taken and found.gain[top] > taken.gain + 1e-6 * sheet.node.impurity:
         by_ratio = sheet.recipe.criterion == "gain_ratio" and not sheet.recipe.rules.c45

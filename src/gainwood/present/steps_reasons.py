@@ -50,7 +50,7 @@ def _tied_thresholds(contest: Contest, place: int, winner: Candidate) -> str:
         return ""
     column, found = engine.data.columns[position], sweep(engine, position, rows, weights)
     level = found.threshold[np.abs(found.gain - winner.gain) <= contest.tolerance[place]].tolist()
-    higher = [column.spell(each) for each in level if column.decode(each) > winner.threshold]  # type: ignore[operator]
+    higher = [column.spell(each) for each in level if column.decode(each) > winner.threshold]
     return listed(higher, "or", most=4)
 
 
@@ -61,8 +61,8 @@ def why_not_the_winner(winner: Candidate | None, taken: Candidate) -> str:
     if winner is None:
         return chosen
     return (
-        f"{chosen} Taken alone, {level_text(winner.column)} {winner.branches[0].test} scores highest. But auto "
-        "also looks ahead and refits its splits, and this one does better together with the splits under it."
+        f"{chosen} Taken alone, {level_text(winner.column)} {winner.branches[0].test} scores highest. "
+        "But auto also looks ahead and refits its splits, and this one does better with the splits under it."
     )
 
 
@@ -95,7 +95,8 @@ def why_it_stops(node: Node, recipe: Recipe, contest: Contest | None, place: int
 
 
 def _spent(recipe: Recipe) -> str:
-    return f"the tree may have {counted(recipe.max_leaves or 0, 'leaf', 'leaves')}, and they gain more elsewhere (max_leaves)."
+    leaves = counted(recipe.max_leaves or 0, "leaf", "leaves")
+    return f"the tree may have {leaves}, and they gain more elsewhere (max_leaves)."
 
 
 def predicts(node: Node) -> str:
@@ -137,23 +138,26 @@ def why_pruned(verdict: Verdict, history: History, at: int, n_leaves: int, recip
         return "Merged back into one leaf: its branches say the same thing, to within chance."
     if verdict.action == "collapsed":
         return (
-            f"Collapsed to a leaf: the {leaves} under it get {amount(found['errors_below'])} of the training rows "
-            f"wrong, and one leaf gets {amount(found['errors_as_leaf'])}, so they are of no use."
+            f"Collapsed to a leaf: the {leaves} under it get {amount(found['errors_below'])} of the training "
+            f"rows wrong, and one leaf gets {amount(found['errors_as_leaf'])}, so they are of no use."
         )
-    if not recipe.rules.c45:
-        worth, price = (f"{100 * found[name]:.3g}%" for name in ("worth_per_leaf", "price_per_leaf"))
-        if verdict.action == "kept":
-            return f"Kept: it is worth {worth} of the root's impurity per leaf. Cross-validation set the price at {price}."
-        if found["price_per_leaf"] >= 1:
-            return (
-                f"Pruned to a leaf, in place of the {leaves} that grew here: in cross-validation, no tree did "
-                "better on held-out rows than a single leaf."
-            )
-        return (
-            f"Pruned to a leaf, in place of the {leaves} that grew here: at best they remove {worth} of the root's "
-            f"impurity per added leaf, and cross-validation found that a leaf must remove more than {price}."
-        )
-    return _why_pessimistic(verdict, history, at, leaves)
+    return (
+        _why_pessimistic(verdict, history, at, leaves) if recipe.rules.c45 else _why_priced(verdict, leaves)
+    )
+
+
+def _why_priced(verdict: Verdict, leaves: str) -> str:
+    worth, price = (verdict.figures[name] for name in ("worth_per_leaf", "price_per_leaf"))
+    comparison = (
+        f"{100 * worth:.3g}% of the root's impurity per added leaf, and cross-validation found that a leaf "
+        f"must remove more than {100 * price:.3g}%."
+    )
+    if verdict.action == "kept":
+        return f"Pruning keeps this split: with those under it, it removes {comparison}"
+    pruned = f"Pruned to a leaf, in place of the {leaves} that grew here:"
+    if price >= 1:
+        return f"{pruned} in cross-validation, no tree did better on held-out rows than a single leaf."
+    return f"{pruned} at best they remove {comparison}"
 
 
 def _why_pessimistic(verdict: Verdict, history: History, at: int, leaves: str) -> str:

@@ -44,7 +44,7 @@ def work_through(
     candidates: int | None = None,
     removed: bool | None = None,
 ) -> Steps:
-    """The working of `levels` levels, from the final tree's `node` down. None leaves a choice to the tree's size."""
+    """The working of `levels` levels, from the final tree's `node` down. None goes by the tree's size."""
     check_limits(levels=levels, candidates=candidates)
     past = history(trainer)
     top = int((past.place == past.final.node(0 if node is None else node).number).argmax())
@@ -52,7 +52,7 @@ def work_through(
     walk = _Walk(trainer, past, shown, candidates or CANDIDATES)
     steps = dict(walk.steps())
     if any(each.n_candidates > len(each.candidates) for each in steps.values()):
-        more.append("See more columns at each node with `--candidates N` (`candidates=` in Python).")
+        more.append("See more columns at each node with --candidates N (candidates= in Python).")
     ordered = tuple(steps[at] for at in sorted(steps, key=walk.lineage))
     return Steps(past.final, trainer.recipe, ordered, tuple(more), trainer.data.notes)
 
@@ -74,15 +74,16 @@ def _chosen(
     more = []
     if levels < len(sizes):
         hidden = past.place[wanted & (level == levels) & (nodes.n_children > 0)]
-        branch = f", or one branch with `--node {hidden[hidden >= 0][0]}`" if (hidden >= 0).any() else ""
+        branch = f", or one branch with --node {hidden[hidden >= 0][0]}" if (hidden >= 0).any() else ""
         more.append(
-            f"This is the working of {counted(levels, 'level')} out of {len(sizes):,} ({sizes[levels - 1]:,} of "
-            f"{sizes[-1]:,} nodes). See more with `--levels {levels + 1}`{branch} (`levels=` and `node=` in Python)."
+            f"This is the working of {counted(levels, 'level')} out of {len(sizes):,} "
+            f"({sizes[levels - 1]:,} of {sizes[-1]:,} nodes). See more with --levels {levels + 1}{branch} "
+            "(levels= and node= in Python)."
         )
     if n_gone := int((under & ~wanted).sum()):
         more.append(
-            f"Pruning removed {counted(n_gone, 'node')} that are not shown. See their working with `--removed` "
-            "(`removed=True` in Python)."
+            f"Pruning removed {counted(n_gone, 'more node')}. See their working with --removed "
+            "(removed=True in Python)."
         )
     return wanted & (level < levels), more
 
@@ -152,7 +153,8 @@ class _Walk:
             pruning = Pruning(verdict.action, because + outcome, verdict.figures)
         fate = None if final else reasons.why_removed(past, at)
         if final and not np.isclose(final.weight, node.weight):
-            fate = f"Raising later brought it to {Sheet(recipe, node.tree.classes, Group(*Group.figures(final)), ()).census()}."
+            later = Sheet(recipe, node.tree.classes, Group(*Group.figures(final)), ())
+            fate = f"Raising later brought it to {later.census()}."
         return Step(
             *Group.figures(node),
             number=final.number if final else None,

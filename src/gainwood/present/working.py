@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -47,7 +48,8 @@ class Candidate:
     """One column's best split. Every figure describes training rows, and none has a charge taken off."""
 
     column: str
-    threshold: object
+    #: In the column's own type; None for a split by levels, or of blanks from the rest.
+    threshold: Any
     #: Those that have rows, up to MOST_BRANCHES of the `n_branches`.
     branches: tuple[Branch, ...]
     n_branches: int

@@ -12,7 +12,9 @@ from gainwood.present.text import WIDTH, paragraphs
 from gainwood.present.wrapping import wrapped
 from gainwood.text import plain
 
-_MARKUP = re.compile(r"[`*\[\]|~&#@]|<(?![=\s])|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[-+>=]|^\d+[.)]")
+_MARKUP = re.compile(r"[`*\[\]|~&#@]|<(?![=\s])|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+#: What would make a list or a quotation of a paragraph.
+_OPENING = re.compile(r"^(\d+(?=[.)]\s)|(?=[-+]\s|>))")
 _LATEX = (
     (r"\(([\d.e+-]+)/([\d.e+-]+)\)²", r"\\left(\\tfrac{\1}{\2}\\right)^2"),
     (r"\(([\d.e+-]+)/([\d.e+-]+)\)", r"\\tfrac{\1}{\2}"),
@@ -57,7 +59,7 @@ class Paragraph:
         return paragraphs([self.words])
 
     def markdown(self) -> list[str]:
-        return [escaped(self.words)]
+        return [_OPENING.sub(r"\1\\", escaped(self.words))]
 
 
 @dataclass(frozen=True)

@@ -77,7 +77,8 @@ class Sheet:
         node, name = self.node, self.impurity_name
         if node.mean is not None:
             error = node.impurity * node.weight
-            squares = f"({counts.count_text(round(error) if error > 1e5 else error)}/{counts.count_text(node.weight)})"
+            shown = counts.count_text(round(error) if 1e5 < error < 1e15 else error)
+            squares = f"({shown}/{counts.count_text(node.weight)})"
             return Formulas([("variance = squared error / rows", [squares, self.figure(node.impurity)])])
         return Formulas([(name, self._impurity_steps(node.counts))])
 
@@ -232,5 +233,7 @@ def legend(recipe: Recipe, shown: Iterable[Candidate], with_ratio: bool) -> list
 
 def training_figure(recipe: Recipe) -> str:
     if recipe.criterion == "squared_error":
-        return "Gain is a training figure: it tells how much less these rows vary, not how well new rows are predicted."
+        return (
+            "Gain is a training figure: it tells how much less these rows vary, not how good predictions are."
+        )
     return counts.TRAINING_FIGURE
