@@ -1,0 +1,282 @@
+"""One fit on a cluster: the audit, tuning, growth and validation."""
+
+import operator
+import os
+import warnings
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from functools import cached_property, reduce
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from dask.delayed import Delayed
+
+from gainwood.assess import procedure as on_one_machine
+from gainwood.assess.holdout import OwnRows, read_test
+from gainwood.assess.procedure import Assessed
+from gainwood.assess.profile import Profile, profile_of
+from gainwood.assess.results import Finding, Validation
+from gainwood.cluster import assessment
+from gainwood.cluster.bins import binned
+from gainwood.cluster.files import file_partitions, find_files
+from gainwood.cluster.growth import Grower
+from gainwood.cluster.loading import spread
+from gainwood.cluster.partitions import check_frame, partitions_of, with_names
+from gainwood.cluster.pieces import Piece, Selection, Spread, Stretch
+from gainwood.cluster.pool import connected, shared, task
+from gainwood.cluster.tallies import add_up
+from gainwood.errors import InputError
+from gainwood.grow.methods import Recipe, Tuning, resolve
+from gainwood.grow.shaping import Fitted, Shaper
+from gainwood.grow.trainer import ENOUGH_HELD_OUT, N_FOLDS, Trainer
+from gainwood.grow.tuning import held_out_sums
+from gainwood.job import parted
+from gainwood.options import Options
+from gainwood.present.working_runners import runners_up
+from gainwood.record import Record, RunnerUp
+from gainwood.table.dataset import Dataset
+from gainwood.table.schema import Reading
+from gainwood.table.source import is_path, library_of
+from gainwood.text import counted, listed
+from gainwood.tree.nodes import Nodes
+from gainwood.tree.predict import Predictor
+from gainwood.tree.tree import Tree
+from gainwood.workers import Workers
+
+
+class Outcome(NamedTuple):
+    assessed: Assessed
+    profile: Profile
+    runners_up: dict[int, tuple[RunnerUp, ...]]
+
+
+def fit(table: Any, target: Any, given: Mapping[str, Any]) -> Record:
+    options, reading = parted({name: value for name, value in given.items() if name != "cluster"})
+    _check(options)
+    weight, urls = options.weight if isinstance(options.weight, str) else None, []
+    if not is_path(table):
+        table, target, options = with_names(table, target, options)
+    elif isinstance(target, str) and options.weight is weight:
+        urls = find_files(table)
+    else:
+        raise InputError("For files on a cluster, the target and the weights must be columns. Name them.")
+
+    with connected(given.get("cluster")) as pool, Workers(1) as progress:
+        test, options = options.test, replace(options, test=None)
+        partitions = file_partitions(urls, target, options, reading, pool) if urls else partitions_of(table)
+        rows = spread(pool, partitions, target, options, reading)
+        recipe, test = _recipe(rows, options), None if test is None else _test_rows(test, rows.sample_rows)
+        if rows.n_rows <= min(rows.rows_per_task, rows.sample_rows):
+            inputs = rows.gathered(Selection()), shared(None) if test is None else test
+            assessed, profile, runners = pool.result(
+                task(_fit_whole, *inputs, recipe=recipe, options=options, reading=reading)
+            )
+        else:
+            assessed, profile, runners = _Fit(rows, recipe, options, progress).assessed(test, reading)
+    if assessed.warning:
+        warnings.warn(assessed.warning, stacklevel=4)
+    origin = counted(len(urls), "file") if urls else counted(len(partitions), "partition")
+    threads = counted(pool.threads, "thread")
+    read = f"Read {counted(rows.n_rows, 'row')} from {origin}, on a cluster of {threads}."
+    return Record(
+        tree=assessed.fitted.tree.without_unused_levels(),
+        recipe=recipe,
+        tuning=assessed.fitted.tuning,
+        reading=rows.schema.reading,
+        weight=weight,
+        group=options.group,
+        ignored=tuple(options.ignore),
+        notes=(read, *rows.schema.notes, *assessed.notes),
+        validation=assessed.validation,
+        findings=assessed.findings,
+        dropped=assessed.dropped,
+        profile=profile,
+        runners_up=runners,
+    )
+
+
+def _check(options: Options) -> None:
+    """Before any rows are read."""
+    if options.method == "c45":
+        raise InputError(
+            "c45 cannot run on a cluster, since its pruning sends all rows down the tree again and again. "
+            "Use auto, cart or id3, or fit on one machine."
+        )
+    if options.drop_leaks and not options.audit:
+        raise InputError("drop_leaks leaves out what the audit flags, so the audit cannot be switched off.")
+    if options.test is not None and not options.validate:
+        raise InputError("test gives the rows to validate on, so validation cannot be switched off.")
+
+
+def _recipe(table: Spread, options: Options) -> Recipe:
+    """Balanced costs need the weight of each class, for which one row per class stands in."""
+    schema = table.schema
+    if isinstance(options.costs, str) and schema.n_classes:
+        totals = table.pool.total(
+            [task(_class_totals, each, n=schema.n_classes) for each in table.pieces], add_up
+        )
+        schema = replace(schema, y=np.arange(schema.n_classes), weights=totals)
+    return resolve(options, schema)
+
+
+def _class_totals(piece: Piece, n: int) -> np.ndarray:
+    return np.bincount(piece.y, piece.weights, n) * 1.0
+
+
+def _test_rows(test: Any, most_rows: int) -> Delayed:
+    """The option `test` as a worker can use it. A Dask DataFrame is sampled."""
+    if isinstance(test, tuple) and any(library_of(each) == "dask" for each in test):
+        raise InputError("On a cluster, test takes a Dask DataFrame that holds the target, not a pair.")
+    if library_of(test) != "dask":
+        if is_path(test) and os.fspath(test) == "-":
+            raise InputError("The workers of a cluster cannot read standard input. Give --test a file.")
+        return shared(Path(test).expanduser().absolute() if is_path(test) else test)
+    check_frame(test)
+    if (n_rows := len(test)) > most_rows:
+        test = test.sample(frac=most_rows / n_rows, random_state=0)
+    return test.repartition(npartitions=1).to_delayed()[0]
+
+
+def _fit_whole(data: Dataset, test: Any, recipe: Recipe, options: Options, reading: Reading) -> Outcome:
+    """A small table takes the very procedure of one machine, on one worker."""
+    with Workers(1) as workers:
+        trainer = Trainer(data, recipe, workers)
+        assessed = on_one_machine.fit_and_assess(trainer, replace(options, test=test), reading)
+        tree, assessed = assessed.fitted.tree, replace(assessed, notes=(*trainer.notes, *assessed.notes))
+        runners = runners_up(trainer, tree, assessed.dropped) if options.validate else {}
+        return Outcome(assessed, profile_of(trainer, tree), runners)
+
+
+def _own_rows(schema: Dataset, test: Any, options: Options, reading: Reading) -> OwnRows:
+    return read_test(schema, replace(options, test=test), reading)
+
+
+def _notes_of(own: OwnRows) -> tuple[str, ...]:
+    return own.notes
+
+
+def _held_out_sums(piece: Piece, tree: Tree, rows: Selection) -> np.ndarray:
+    held = rows.marks(piece).nonzero()[0]
+    leaves = Predictor(tree, 1).leaves({at: piece.values[at][held] for at in tree.used}, len(held))
+    return held_out_sums(tree, leaves, piece.y[held], None if piece.weights is None else piece.weights[held])
+
+
+class _Fit:
+    def __init__(self, table: Spread, recipe: Recipe, options: Options, progress: Workers) -> None:
+        self._table, self._pool, self._recipe, self._options = table, table.pool, recipe, options
+        self._progress = progress
+        (self._sample,) = self._pool.start([table.gathered(assessment.sampled(table, recipe.seed))])
+        self._grower = Grower(table, binned(table, self._sample), recipe)
+        self._shaper = Shaper(table.schema, recipe, self._grower.rules.direction)
+        self._row_names = assessment.row_names(table) if recipe.prune or recipe.rules.self_tuning else []
+
+    def assessed(self, test: Delayed | None, reading: Reading) -> Outcome:
+        options, pool, schema = self._options, self._pool, self._table.schema
+        own = None
+        notes: tuple[str, ...] = ()
+        if names := listed(self._row_names, "or", 6):
+            notes += (f"Not split on {names}: nearly every row has a value of its own.",)
+        if test is not None:  # first, so that a bad test table is reported before the work
+            (own,) = pool.start([task(_own_rows, shared(schema), test, options=options, reading=reading)])
+            notes += pool.result(task(_notes_of, own))
+        findings: tuple[Finding, ...] = ()
+        if options.audit:
+            findings = pool.result(
+                task(
+                    assessment.audit, self._sample, shared(None) if own is None else own, recipe=self._recipe
+                )
+            )
+            n_sampled = pool.result(task(_height, self._sample))
+            notes += (f"The audit looked at a random sample of {counted(n_sampled, 'row')}.",)
+        flagged = tuple(
+            dict.fromkeys(name for each in findings if each.flags_columns for name in each.columns)
+        )
+        dropped = flagged if options.drop_leaks else ()
+
+        tuning, trial = self._tuned(dropped) if self._recipe.prune else (Tuning(), None)
+        final = self._shaper.shaped(self._grown(Selection(), dropped, "Growing"), tuning)
+        relied_on = [name for name in flagged if name in {schema.columns[at].name for at in final.tree.used}]
+        validation = None
+        if own is not None or (options.validate and self._holdout.scored):
+            left_out = tuple(dict.fromkeys([*relied_on, *flagged])) if relied_on else ()
+            validation = self._validation(own, final, trial, dropped, left_out)
+        if options.validate and validation is None:
+            notes += (
+                f"There is no held-out score: no rows with differing {schema.target.name} can be spared.",
+            )
+        warning = on_one_machine._warning(relied_on, findings, validation) if relied_on else None
+        profile = assessment.profile_of(self._table, self._sample, final.tree)
+        return Outcome(Assessed(final, validation, findings, dropped, notes, warning), profile, {})
+
+    @cached_property
+    def _holdout(self) -> assessment.Holdout:
+        return self._pool.result(task(assessment.plan_holdout, self._sample, seed=self._recipe.seed))
+
+    def _grown(self, rows: Selection, without: Collection[str], doing: str) -> Nodes:
+        return self._grower.grown(
+            rows, {*without, *self._row_names}, lambda share: self._progress.report(doing, share)
+        )
+
+    def _tuned(self, without: Collection[str]) -> tuple[Tuning, Fitted | None]:
+        """As `Trainer` tunes. No fold has the scored rows, so the first fold's tree can be scored on them."""
+        holdout, shaper, trees, losses = self._holdout, self._shaper, [], []
+        for fold in holdout.folds[: -(-ENOUGH_HELD_OUT * N_FOLDS // self._table.n_rows)]:
+            trees.append(self._grown(Selection(outside=(fold, *holdout.scored)), without, "Tuning"))
+            tree, rows = shaper.tree_of(trees[-1]), Selection((fold,), holdout.scored)
+            described = shared(tree)
+            sums = [task(_held_out_sums, piece, described, rows=rows) for piece in self._table.pieces]
+            losses.append(shaper.losses(tree, self._pool.total(sums, add_up)))
+        if not trees:
+            return Tuning(), None
+        tuning = shaper.tuning(reduce(operator.add, losses))
+        return tuning, shaper.shaped(trees[0], tuning)
+
+    def _trial(self, rows: Selection, without: Collection[str]) -> Fitted:
+        tuning, trial = self._tuned(without) if self._recipe.prune else (Tuning(), None)
+        if trial and rows.outside:
+            return trial
+        return self._shaper.shaped(self._grown(rows, without, "Validating"), tuning)
+
+    def _validation(
+        self,
+        own: Any,
+        final: Fitted,
+        trial: Fitted | None,
+        dropped: tuple[str, ...],
+        left_out: tuple[str, ...],
+    ) -> Validation | None:
+        table, pool, recipe = self._table, self._pool, self._recipe
+        if own is None:
+            holdout = self._holdout
+            learned, share = (
+                Selection(outside=holdout.scored),
+                table.sample_rows / (holdout.share * table.n_rows),
+            )
+            scored = Selection(
+                (*holdout.scored, Stretch("row", recipe.seed + assessment.SCORE_DRAW, high=share))
+            )
+            drawn = assessment.sampled(table, recipe.seed)
+            inputs = pool.start(
+                [table.gathered(replace(drawn, outside=holdout.scored)), table.gathered(scored)]
+            )
+            trial, scheme = trial or self._trial(learned, dropped), holdout.scheme
+        else:
+            learned, inputs, trial, scheme = Selection(), [self._sample, own], final, ""
+        validation = pool.result(
+            task(assessment.validation_of, *inputs, trial=trial, final=final, recipe=recipe, scheme=scheme)
+        )
+        if validation is None or not left_out:
+            return validation
+        without = task(
+            assessment.score_of,
+            *inputs,
+            trial=self._trial(learned, left_out),
+            recipe=recipe,
+            left_out=left_out,
+        )
+        return replace(validation, without=pool.result(without))
+
+
+def _height(sample: Dataset) -> int:
+    return sample.n_rows

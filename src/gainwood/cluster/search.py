@@ -1,0 +1,215 @@
+"""The exact best split of some nodes, from counts alone.
+
+The cuts between coarse bins give a score to beat. A bin whose ceiling reaches that score is counted again in
+finer parts, until every cell that could hold the winner has a single value.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from distributed import Future
+
+from gainwood.cluster.bins import Bins
+from gainwood.cluster.pieces import Spread
+from gainwood.cluster.pool import shared, task
+from gainwood.cluster.tallies import Census, CloserLook, Found, add_found, add_up, count_bins, count_ranges
+from gainwood.grow.choice import highest_score
+from gainwood.grow.engine import new_scratch
+from gainwood.grow.frontier import TIE_TOLERANCE, Survey
+from gainwood.grow.methods import Recipe
+from gainwood.kernels.histogram import N_MOMENTS, WEIGHT, Parts, Ranges
+from gainwood.kernels.histogram_search import Runs, Totals, Verdicts, judge
+from gainwood.kernels.layout import Rules
+from gainwood.tree.nodes import Nodes, offsets, ranges
+
+#: Nodes are searched together while their coarse histograms have no more numbers than this.
+NUMBERS_AT_ONCE = 4_000_000
+#: A closer look lists about this many rows' values, and cuts the larger cells into about this many parts.
+LISTED_ROWS, PARTS = 60_000, 100_000
+#: A cell of this many rows is always listed. Any other is cut into 2**bits parts.
+FEW_ROWS, FEWEST_BITS, MOST_BITS = 16, 4, 10
+
+
+class Cells(NamedTuple):
+    """In order of column, node and key."""
+
+    #: The column × the number of nodes, plus the node.
+    run: np.ndarray
+    #: The coarse cell that it lies in.
+    home: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    rows: np.ndarray
+    tally: np.ndarray
+
+    def take(self, which: np.ndarray) -> "Cells":
+        return Cells(*(each.take(which, axis=0) for each in self))
+
+
+class Settled(NamedTuple):
+    """Splits of some nodes of a generation. `runs` and `verdicts` have one run for each."""
+
+    node: np.ndarray
+    bar: np.ndarray
+    runs: Runs
+    verdicts: Verdicts
+
+
+@dataclass(frozen=True)
+class Searcher:
+    table: Spread
+    bins: Bins
+    recipe: Recipe
+    rules: Rules
+    #: Per column: how many bins it has, or 0 if it is not searched.
+    n_bins: np.ndarray
+
+    @property
+    def together(self) -> int:
+        """How many nodes one pass over the pieces can search."""
+        width = (self.table.schema.n_classes or N_MOMENTS) + (self.table.schema.weights is not None)
+        return max(NUMBERS_AT_ONCE // (int(self.n_bins.sum()) * width or 1), 1)
+
+    def _census(self, nodes: Nodes, node: np.ndarray) -> Census:
+        schema, numbers = self.table.schema, np.full(len(nodes) + 1, -1)
+        numbers[node] = np.arange(len(node))
+        weighted = schema.weights is not None
+        whole = schema.n_classes and not weighted and self.table.n_rows < 2**32
+        dtype = np.uint32 if whole else np.float64
+        return Census(numbers, nodes.stats[node, 0], self.n_bins, schema.n_classes, weighted, dtype)
+
+    def splits(
+        self, places: list[Future], nodes: Nodes, cost: np.ndarray, bounds: np.ndarray, node: np.ndarray
+    ) -> Iterator[Settled]:
+        """For those of `node`, in one generation of `nodes`, that the method splits."""
+        for start in range(0, len(node), self.together):
+            some = node[start : start + self.together]
+            totals = _totals(nodes, cost, bounds, some, self.table.schema.n_classes)
+            settled = _Search(self, places, self._census(nodes, some), totals).settled(nodes.weight[some])
+            yield settled._replace(node=some[settled.node])
+
+
+def _totals(nodes: Nodes, cost: np.ndarray, bounds: np.ndarray, node: np.ndarray, n_classes: int) -> Totals:
+    stats = nodes.stats[node]
+    present = stats[:, :n_classes] > 0
+    place, n_present = present.cumsum(axis=1) * present, present.sum(axis=1)
+    centre = (stats * (place == 2)).sum(axis=1) / nodes.weight[node] if n_classes else stats[:, 0].copy()
+    width = np.where(n_present > 2, n_present + 1, 2)
+    return Totals(width, centre, cost[node], place, bounds[node] if len(bounds) else bounds)
+
+
+class _Search:
+    def __init__(self, searcher: Searcher, places: list[Future], census: Census, totals: Totals) -> None:
+        self._searcher, self._census, self._totals = searcher, census, totals
+        self._inputs = list(zip(searcher.table.pieces, searcher.bins.pieces, places, strict=True))
+        self._n_nodes, self._pool = len(totals.cost), searcher.table.pool
+        self._n_values: np.ndarray = np.empty(0)
+
+    def settled(self, weight: np.ndarray) -> Settled:
+        tolerance = TIE_TOLERANCE * (weight if self._census.n_classes else self._totals.cost)
+        cells = self._coarse_cells()
+        self._n_values = np.bincount(cells.run, np.where(cells.low < cells.high, cells.rows, 1))
+        while True:
+            runs, verdicts = self._judged(cells, np.empty(0))
+            score = np.full((len(self._census.n_bins), self._n_nodes), -np.inf)
+            score[runs.column, runs.node] = verdicts.score
+            # Whatever could tie with the best stays, with room for the rounding of a ceiling.
+            bar, sizes = (score.max(axis=0) - 3 * tolerance)[runs.node], np.diff(runs.start)
+            open_ = verdicts.ceiling > bar.repeat(sizes)
+            if not open_.any():
+                break
+            rivals = (verdicts.score > bar) | np.logical_or.reduceat(open_, runs.start[:-1])
+            kept = rivals.repeat(sizes).nonzero()[0]
+            cells = self._refined(cells.take(kept), open_[kept].nonzero()[0])
+
+        none = np.empty((0, 0))
+        survey = Survey(np.arange(self._n_nodes), score, none, none, tolerance)
+        choice = highest_score(self._searcher.recipe, survey, weight)
+        wanted = choice.column * self._n_nodes + choice.node
+        first, end = cells.run.searchsorted(wanted), cells.run.searchsorted(wanted, "right")
+        return Settled(
+            choice.node, choice.bar, *self._judged(cells.take(ranges(first, end - first)), choice.bar)
+        )
+
+    def _judged(self, cells: Cells, bars: np.ndarray) -> tuple[Runs, Verdicts]:
+        start = np.diff(cells.run, prepend=-1, append=-1).nonzero()[0] if len(cells.run) else np.zeros(1, int)
+        run, n_cells = cells.run[start[:-1]], len(cells.run)
+        column, node = np.divmod(run, self._n_nodes)
+        runs = Runs(start, node, column, self._n_values[run], cells.low, cells.high, cells.rows, cells.tally)
+        cut, blank_branch = np.empty((2, len(run)), np.int64)
+        out = Verdicts(
+            np.empty(len(run)), cut, blank_branch, np.full(n_cells, -np.inf), np.empty(n_cells, np.int32)
+        )
+        scratch = new_scratch(np.diff(start).max(initial=1), self._census.n_classes)
+        judge(runs, self._totals, self._searcher.rules, bars, scratch, out)
+        return runs, out
+
+    def _rows(self, tally: np.ndarray) -> np.ndarray:
+        if self._census.weighted:
+            return tally[:, -1].astype(np.int64)
+        return (np.einsum("ck->c", tally) if self._census.n_classes else tally[:, WEIGHT]).astype(np.int64)
+
+    def _coarse_cells(self) -> Cells:
+        census, bins = self._census, self._searcher.bins
+        asked = shared(census)
+        tally = self._pool.total([task(count_bins, *each, asked) for each in self._inputs], add_up)
+        rows, start = self._rows(tally), census.column_start
+        home = rows.nonzero()[0]
+        column = np.arange(len(start) - 1).repeat(np.diff(home.searchsorted(start)))
+        node, bin_ = np.divmod(home - start[column], census.n_bins[column])
+        low, high = bins.low[column, bin_], bins.high[column, bin_]
+        return Cells(
+            column * self._n_nodes + node, home, low, high, rows[home], tally.take(home, axis=0) * 1.0
+        )
+
+    def _refined(self, cells: Cells, open_: np.ndarray) -> Cells:
+        """With the cells at the positions `open_` replaced by their parts."""
+        look, n_parts = _plan(cells.take(open_))
+        asked = shared(self._census), shared(look)
+        found: Found = self._pool.total(
+            [task(count_ranges, *each, *asked) for each in self._inputs], add_found
+        )
+        counted = found.counted._replace(owner=np.arange(len(open_)).repeat(n_parts))
+        filled = (counted.low <= counted.high).nonzero()[0]
+        parts = Parts(*map(np.concatenate, zip((each[filled] for each in counted), _by_value(found.listed))))  # noqa: B905
+        order = parts.owner.argsort(kind="stable")
+
+        copies = np.ones(len(cells.run), np.int64)
+        copies[open_] = np.bincount(parts.owner, minlength=len(open_))
+        new = ranges(offsets(copies)[open_], copies[open_])
+        cells = cells.take(np.arange(len(copies)).repeat(copies))
+        cells.low[new], cells.high[new] = parts.low[order], parts.high[order]
+        cells.rows[new], cells.tally[new] = self._rows(parts.tally)[order], parts.tally[order]
+        return cells
+
+
+def _plan(cells: Cells) -> tuple[CloserLook, np.ndarray]:
+    """How to look into each cell, and into how many parts it is cut. The smallest are listed instead."""
+    order = cells.rows.argsort(kind="stable")
+    listed = cells.rows <= FEW_ROWS
+    listed[order] |= cells.rows[order].cumsum() <= LISTED_ROWS
+    affordable = np.minimum(PARTS / max(int(np.count_nonzero(~listed)), 1), cells.rows / 4)
+    bits = np.log2(affordable).astype(np.int64).clip(FEWEST_BITS, MOST_BITS)
+    span = cells.high.view(np.uint64) - cells.low.view(np.uint64)
+    shift = np.maximum(np.frexp(span.astype(np.float64))[1] - bits, 0).astype(np.uint8)
+    n_parts = np.where(listed, 0, (span >> shift).astype(np.int64) + 1)
+    start = np.where(listed, -1, offsets(n_parts)[:-1])
+    plan = Ranges(cells.low, cells.high, start, shift)
+    return CloserLook(plan, cells.home, int(n_parts.sum()), int(cells.rows[listed].sum())), n_parts
+
+
+def _by_value(listed: Parts) -> Parts:
+    """One part for each value in each range, in order."""
+    order = np.lexsort((listed.low, listed.owner))
+    owner, key = listed.owner[order], listed.low[order]
+    is_new = np.ones(len(order), bool)
+    is_new[1:] = (owner[1:] != owner[:-1]) | (key[1:] != key[:-1])
+    first = is_new.nonzero()[0]
+    return Parts(
+        owner[first],
+        key[first],
+        key[first],
+        np.add.reduceat(listed.tally[order], first, dtype=listed.tally.dtype),
+    )

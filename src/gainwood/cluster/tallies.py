@@ -1,0 +1,159 @@
+"""What a worker counts in one piece, and how such counts add up. See `kernels.histogram`.
+
+A piece's *places* say, per row, which node of the current depth it is in. The number after the last node's
+holds the rows that are done with.
+"""
+
+from dataclasses import dataclass
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from gainwood.cluster.bins import frozen
+from gainwood.cluster.pieces import Piece
+from gainwood.kernels.histogram import (
+    BLANK_KEY,
+    LEAST_KEY,
+    N_MOMENTS,
+    Parts,
+    Ranges,
+    Rows,
+    tally_bins,
+    tally_ranges,
+)
+from gainwood.tree.nodes import offsets
+
+
+class Figures(NamedTuple):
+    """Per node, as in `Nodes`."""
+
+    rows: np.ndarray
+    weight: np.ndarray
+    stats: np.ndarray
+
+
+def describe(piece: Piece, places: np.ndarray, n_nodes: int, n_classes: int) -> Figures:
+    def summed(amounts: np.ndarray | None) -> np.ndarray:
+        return np.bincount(places, amounts, n_nodes + 1)
+
+    rows = summed(None)
+    if n_classes:
+        cells = places.astype(np.int64) * n_classes + piece.y
+        stats = np.bincount(cells, piece.weights, len(rows) * n_classes).reshape(-1, n_classes) * 1.0
+        return Figures(rows[:-1], stats[:-1].sum(axis=1), stats[:-1])
+    weights = np.ones(len(piece)) if piece.weights is None else piece.weights
+    weight, mean = summed(weights), np.zeros(n_nodes + 1)
+    divisor = np.where(weight > 0, weight, 1)
+    mean[places] = piece.y  # starting from one of its targets, a pure node's variance is exactly 0
+    mean += summed(weights * (piece.y - mean[places])) / divisor
+    variance = summed(weights * (piece.y - mean[places]) ** 2) / divisor
+    return Figures(rows[:-1], weight[:-1], np.column_stack([mean, variance])[:-1])
+
+
+def add_class_figures(*figures: Figures) -> Figures:
+    return Figures(*(reduce(np.add, each) for each in zip(*figures, strict=True)))
+
+
+def add_number_figures(*figures: Figures) -> Figures:
+    """Chan, Golub and LeVeque's (1979) pairwise update."""
+    rows, weight, stats = figures[0]
+    for other in figures[1:]:
+        total = weight + other.weight
+        share, other_share = np.array([weight, other.weight]) / np.where(total > 0, total, 1)
+        gap = other.stats[:, 0] - stats[:, 0]
+        mean = np.where(share > other_share, stats[:, 0] + gap * other_share, other.stats[:, 0] - gap * share)
+        variance = share * stats[:, 1] + other_share * other.stats[:, 1] + (gap * share) * (gap * other_share)
+        rows, weight, stats = rows + other.rows, total, np.column_stack([mean, variance])
+    return Figures(rows, weight, stats)
+
+
+@dataclass(frozen=True)
+class Census:
+    """Which nodes to count, and how."""
+
+    #: Per place: the node's number in this census, or -1.
+    node: np.ndarray
+    #: Per node of the census: its mean, for regression.
+    centre: np.ndarray
+    #: Per column: how many bins it has, or 0 if it is not searched.
+    n_bins: np.ndarray
+    n_classes: int
+    weighted: bool
+    dtype: type
+
+    @property
+    def width(self) -> int:
+        return (self.n_classes or N_MOMENTS) + self.weighted
+
+    @property
+    def column_start(self) -> np.ndarray:
+        """Cells are numbered by column, then node, then bin."""
+        return offsets(self.n_bins * len(self.centre))
+
+    def rows(self, piece: Piece, places: np.ndarray) -> Rows:
+        node = self.node.astype(np.int32)[places]
+        row = (node >= 0).nonzero()[0]
+        node, y, none = node[row], piece.y[row], np.empty(0)
+        return Rows(
+            row.astype(np.uint32),
+            node,
+            (y if self.n_classes else none).astype(np.uint16),
+            none if self.n_classes else y - self.centre[node],
+            none if piece.weights is None else piece.weights[row],
+        )
+
+
+def count_bins(piece: Piece, bins: np.ndarray, places: np.ndarray, census: Census) -> np.ndarray:
+    rows, start = census.rows(piece, places), census.column_start
+    tally = np.zeros((start[-1], census.width), census.dtype)
+    for at in census.n_bins.nonzero()[0]:
+        tally_bins(rows, frozen(bins[at]), census.n_bins[at], tally[start[at] : start[at + 1]])
+    return tally
+
+
+def add_up(*counts: np.ndarray) -> np.ndarray:
+    return reduce(np.add, counts)
+
+
+@dataclass(frozen=True)
+class CloserLook:
+    ranges: Ranges
+    #: Per range: the cell of `count_bins` that it lies in.
+    cell: np.ndarray
+    n_parts: int
+    #: How many rows, in all pieces, lie in the ranges whose rows are listed.
+    n_listed: int
+
+
+class Found(NamedTuple):
+    """The parts of the ranges that were cut up, and a part for each listed row."""
+
+    counted: Parts
+    listed: Parts
+
+
+def count_ranges(
+    piece: Piece, bins: np.ndarray, places: np.ndarray, census: Census, look: CloserLook
+) -> Found:
+    rows, start, ranges = census.rows(piece, places), census.column_start, Ranges(*map(frozen, look.ranges))
+    room, n_used = look.n_parts + look.n_listed, look.n_parts
+    tally: np.ndarray = np.zeros((room, census.width), census.dtype)
+    out = Parts(np.empty(room, np.int32), np.full(room, BLANK_KEY), np.full(room, LEAST_KEY), tally)
+    column_first = look.cell.searchsorted(start)
+    for at in np.diff(column_first).nonzero()[0]:
+        cells = look.cell[column_first[at] : column_first[at + 1]] - start[at]
+        first = offsets(np.bincount(cells, minlength=start[at + 1] - start[at])) + column_first[at]
+        values = frozen(piece.values[at])
+        column = (frozen(bins[at]), census.n_bins[at], values, values.dtype == np.int64)
+        n_used = tally_ranges(rows, *column, first.astype(np.int32), ranges, out, n_used)
+    counted = Parts(out.owner[:0].copy(), *(each[: look.n_parts].copy() for each in out[1:]))
+    return Found(counted, Parts(*(each[look.n_parts : n_used].copy() for each in out)))
+
+
+def add_found(*found: Found) -> Found:
+    owner, low, high, tally = zip(*(each.counted for each in found), strict=True)
+    return Found(
+        Parts(owner[0], reduce(np.minimum, low), reduce(np.maximum, high), add_up(*tally)),
+        Parts(*map(np.concatenate, zip(*(each.listed for each in found), strict=True))),
+    )

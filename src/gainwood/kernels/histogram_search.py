@@ -1,0 +1,296 @@
+"""`search` for cells instead of rows: the best split between cells, and a ceiling on those inside each.
+
+A *run* is the cells of one column in one node: ascending, none empty, blanks last.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy import int64
+
+from gainwood.kernels.compile import kernel, part
+from gainwood.kernels.histogram import BLANK_KEY, RESIDUAL, SQUARES, WEIGHT
+from gainwood.kernels.layout import BY_LEVEL, BY_THRESHOLD, NO_BLANKS, SQUARED_ERROR, Rules
+from gainwood.kernels.levels import MOST_EXHAUSTIVE_LEVELS, Scratch, best_subset, branch_per_level
+from gainwood.kernels.score import Goal, class_cost, class_term, cost_of, merit, residual_cost, x_log_x
+from gainwood.kernels.thresholds import LEFT, RIGHT, TOTAL
+
+#: A side with less than this share of the weight is lost in the rounding of the other.
+NO_SHARE = 1e-13
+
+
+class Runs(NamedTuple):
+    #: Per run, and one more: its first cell.
+    start: np.ndarray
+    node: np.ndarray
+    column: np.ndarray
+    #: Per run: how many distinct values it is charged for.
+    n_values: np.ndarray
+    #: Per cell. See `kernels.histogram`.
+    low: np.ndarray
+    high: np.ndarray
+    rows: np.ndarray
+    tally: np.ndarray
+
+
+class Totals(NamedTuple):
+    """Per node, as in `Generation` and `Questions`."""
+
+    width: np.ndarray
+    centre: np.ndarray
+    cost: np.ndarray
+    #: By node and class: its place among the sums, or 0 if it is absent.
+    place: np.ndarray
+    bounds: np.ndarray
+
+
+class Verdicts(NamedTuple):
+    #: Per run: the merit less the charge, the number of cells left of the cut, and the branch of its blanks.
+    score: np.ndarray
+    cut: np.ndarray
+    blank_branch: np.ndarray
+    #: Per cell of several values: no split that parts them scores more.
+    ceiling: np.ndarray
+    #: Per cell of a column that splits by levels.
+    branch: np.ndarray
+
+
+@kernel
+def judge(runs: Runs, nodes: Totals, rules: Rules, bars: np.ndarray, scratch: Scratch, out: Verdicts) -> None:
+    """Finds each run's best split or, if `bars` has one per run, its first split above the bar."""
+    for run in range(len(runs.node)):
+        start, node, column = runs.start[run], runs.node[run], runs.column[run]
+        n_cells = runs.start[run + 1] - start
+        n_filled = n_cells - (runs.low[start + n_cells - 1] == BLANK_KEY)
+        n_rows = _load(runs, start, n_cells, nodes, node, scratch)
+        goal = _goal(nodes, node, rules, column, scratch.sums, np.inf if len(bars) else 0.0)
+        bar = bars[run] if len(bars) else -np.inf
+        bit = (
+            2 * np.log(2.0) * nodes.cost[node] if rules.impurity == SQUARED_ERROR else goal.weight
+        ) / n_rows
+        score, cut, blank_branch = -np.inf, 0, 1 if n_filled < n_cells else NO_BLANKS
+        if rules.kind[column] == BY_THRESHOLD:
+            charge = rules.cut_charge * math.log2(max(runs.n_values[run] - 1, 1)) * bit
+            bar += charge
+            for blanks_left in range(1 + n_cells - n_filled):
+                last = cut - 1 if cut and len(bars) else n_filled
+                found, found_cut = _scan(
+                    goal, runs, start, last, n_filled * blanks_left, n_rows, rules.min_leaf, bar, scratch, out
+                )
+                if found_cut:
+                    score, cut, blank_branch = found, found_cut, 0 if blanks_left else blank_branch
+                    bar = bar if len(bars) else score
+        else:
+            known, freedom = True, 0.0
+            for cell in range(start, start + n_cells):
+                freedom += 1 + 1.5 / runs.rows[cell]
+                if runs.low[cell] < runs.high[cell]:
+                    known, out.ceiling[cell] = False, np.inf
+            charge = rules.level_charge * freedom * (n_cells - 2) / n_cells * bit
+            charge *= rules.kind[column] != BY_LEVEL
+            if known and n_cells > 1:
+                score = _part_levels(goal, rules, column, scratch, n_cells, n_filled, n_rows, bar + charge)
+                blank_branch = scratch.branch[n_cells - 1] if n_filled < n_cells else NO_BLANKS
+                for cell in range(n_cells):
+                    out.branch[start + cell] = scratch.branch[cell]
+        for cell in range(start, start + n_cells):
+            out.ceiling[cell] -= charge
+        out.score[run], out.cut[run], out.blank_branch[run] = score - charge, cut, blank_branch
+
+
+@part
+def _load(runs: Runs, start: int, n_cells: int, nodes: Totals, node: int, scratch: Scratch) -> int:
+    """Fills `scratch` with each cell's sums and their total, as the node lays them out. Gives the rows."""
+    table, sums, width, n_rows = scratch.table, scratch.sums, nodes.width[node], 0
+    for each in range(width):
+        sums[TOTAL, each] = 0.0
+    for cell in range(n_cells):
+        for each in range(width):
+            table[cell, each] = 0.0
+        if nodes.place.shape[1] == 0:
+            table[cell, 0], table[cell, 1] = (
+                runs.tally[start + cell, WEIGHT],
+                runs.tally[start + cell, RESIDUAL],
+            )
+        for label in range(nodes.place.shape[1]):
+            weight, place = runs.tally[start + cell, label], nodes.place[node, label]
+            table[cell, 0] += weight
+            if width == 2:
+                table[cell, 1] += weight * (place - 1 - nodes.centre[node])
+            else:
+                table[cell, place] += weight
+        for each in range(width):
+            sums[TOTAL, each] += table[cell, each]
+        scratch.n_rows[cell], scratch.branch[cell] = runs.rows[start + cell], cell
+        n_rows += runs.rows[start + cell]
+    return n_rows
+
+
+@part
+def _goal(nodes: Totals, node: int, rules: Rules, column: int, sums: np.ndarray, margin: float) -> Goal:
+    centre, bounded = nodes.centre[node], len(nodes.bounds) > 0
+    low, high = (nodes.bounds[node, 0] - centre, nodes.bounds[node, 1] - centre) if bounded else (0.0, 0.0)
+    # Counts can pass the length of any table of logarithms, so they are taken for weights.
+    scoring = (rules.impurity, rules.by_ratio, len(sums) > 0, rules.n_log_n)
+    rows = (0.0, nodes.width[node], centre, sums[TOTAL, 0], sums[TOTAL, 1])
+    limits = (bounded, low, high, rules.direction[column], margin)
+    cost = cost_of(Goal(*scoring, *rows, 0.0, *limits), sums, TOTAL)  # type: ignore[arg-type]
+    return Goal(*scoring, *rows, cost, *limits)  # type: ignore[arg-type]
+
+
+@part
+def _part_levels(
+    goal: Goal,
+    rules: Rules,
+    column: int,
+    scratch: Scratch,
+    n_cells: int,
+    n_filled: int,
+    n_rows: int,
+    bar: float,
+) -> float:
+    all_large = True
+    for cell in range(n_cells):
+        all_large &= scratch.n_rows[cell] >= rules.min_leaf
+    if rules.kind[column] != BY_LEVEL:
+        exhaustive = not (goal.width == 2 and all_large) and n_filled <= MOST_EXHAUSTIVE_LEVELS
+        return best_subset(goal, scratch, n_cells, exhaustive, n_rows, rules.min_leaf, bar)
+    if not all_large:
+        return -np.inf
+    gain, spread = branch_per_level(goal, scratch, n_cells)
+    split_bits = x_log_x(goal, goal.weight) - spread
+    return gain * goal.weight / split_bits if goal.by_ratio and split_bits > 0 else gain
+
+
+@part
+def _scan(
+    goal: Goal,
+    runs: Runs,
+    start: int,
+    last: int,
+    blanks: int,
+    n_rows: int,
+    min_leaf: int,
+    bar: float,
+    scratch: Scratch,
+    out: Verdicts,
+) -> tuple[float, int]:
+    """Tries the cut after each of the first `last` cells. The cell `blanks`, if not 0, starts on the left."""
+    sums, table = scratch.sums, scratch.table
+    for each in range(goal.width):
+        sums[LEFT, each] = table[blanks, each] if blanks else 0.0
+    left_rows, best, best_cut = scratch.n_rows[blanks] if blanks else 0, -np.inf, 0
+    for cell in range(last):
+        for each in range(goal.width):
+            sums[RIGHT, each] = sums[TOTAL, each] - (sums[LEFT, each] + table[cell, each])
+        at, fits = start + cell, n_rows - left_rows >= min_leaf
+        left_rows += scratch.n_rows[cell]
+        if runs.low[at] < runs.high[at] and fits and left_rows >= min_leaf:
+            out.ceiling[at] = max(out.ceiling[at], _ceiling(goal, scratch, cell, runs.tally[at]))
+        for each in range(goal.width):
+            sums[LEFT, each] += table[cell, each]
+        if min(left_rows, n_rows - left_rows) >= min_leaf:
+            gain = goal.cost
+            for side in range(LEFT, RIGHT + 1):
+                gain -= cost_of(goal, sums, side)
+            score = merit(goal, gain, sums[LEFT, 0], sums[LEFT, 1])
+            if score > bar:
+                best, best_cut, bar = score, cell + 1, score + goal.margin
+    return best, best_cut
+
+
+@part
+def _ceiling(goal: Goal, scratch: Scratch, cell: int, tally: np.ndarray) -> float:
+    """The highest merit of any way to deal a cell's rows to LEFT and RIGHT, or more than that."""
+    sums, weight = scratch.sums, scratch.table[cell, 0]
+    if goal.width == 2:
+        gain = _gain_by_corners(goal, sums, weight, scratch.table[cell, 1], tally)
+    else:
+        gain = _gain_by_classes(goal, sums, scratch.table[cell])
+    if not goal.by_ratio or gain == -np.inf:
+        return gain
+    lighter = min(sums[LEFT, 0], sums[RIGHT, 0])  # split information is least at one of the cell's ends
+    if lighter <= NO_SHARE * goal.weight:
+        return np.inf
+    bits = x_log_x(goal, goal.weight) - x_log_x(goal, lighter) - x_log_x(goal, goal.weight - lighter)
+    return gain * goal.weight / bits
+
+
+@part
+def _gain_by_corners(
+    goal: Goal, sums: np.ndarray, weight: float, residual: float, tally: np.ndarray
+) -> float:
+    """The weight and residual that go left lie in a parallelogram. Gain is convex, so a corner has the most.
+
+    With two classes the corners move all or none of each. For numbers, Cauchy and Schwarz limit how far the
+    residual can stray from its share, and no dealing gains more than a leaf for every row of the cell would.
+    """
+    numbers, most = goal.impurity == SQUARED_ERROR, np.inf
+    if numbers:
+        reach = math.sqrt(max(tally[SQUARES] * (1 + 1e-9) * weight - residual * residual, 0.0)) / 2
+        base, step_weight, step = -reach, 0.0, 2 * reach
+        side_weight, side = weight, residual
+        most = goal.cost + tally[SQUARES]
+        for each in range(LEFT, RIGHT + 1):
+            most -= _side_cost(goal, sums[each, 0], sums[each, 1])
+    else:
+        ones = min(max(residual + goal.centre * weight, 0.0), weight)
+        base, step_weight, step = 0.0, ones, ones * (1 - goal.centre)
+        side_weight, side = weight - ones, residual - step
+    gain, broken = -np.inf, int64(-1)
+    for corner in range(4):
+        left = sums[LEFT, 0] + (corner & 1) * step_weight + (corner >> 1) * side_weight
+        left_residual = sums[LEFT, 1] + base + (corner & 1) * step + (corner >> 1) * side
+        right, right_residual = goal.weight - left, goal.residual - left_residual
+        cost = _side_cost(goal, left, left_residual) + _side_cost(goal, right, right_residual)
+        gain = (
+            np.inf if numbers and min(left, right) <= NO_SHARE * goal.weight else max(gain, goal.cost - cost)
+        )
+        if goal.bounded:
+            broken &= _broken_limits(goal, left, left_residual, right, right_residual)
+    return -np.inf if goal.bounded and broken else min(gain, most)
+
+
+@part
+def _side_cost(goal: Goal, weight: float, residual: float) -> float:
+    return residual_cost(goal, weight, residual) if weight > NO_SHARE * goal.weight else 0.0
+
+
+@part
+def _broken_limits(
+    goal: Goal, left: float, left_residual: float, right: float, right_residual: float
+) -> int64:
+    """A bit per limit of a monotone tree. They are linear, so one that all corners break leaves no split."""
+    return (
+        int64(left_residual < goal.low * left)
+        | int64(left_residual > goal.high * left) << 1
+        | int64(right_residual < goal.low * right) << 2
+        | int64(right_residual > goal.high * right) << 3
+        | int64((right_residual * left - left_residual * right) * goal.direction < 0) << 4
+    )
+
+
+@part
+def _gain_by_classes(goal: Goal, sums: np.ndarray, cell: np.ndarray) -> float:
+    """Cost is concave, so a row adds to a side at least its share of what a whole cell of its class would."""
+    weight, left, right, left_terms, right_terms = cell[0], sums[LEFT, 0], sums[RIGHT, 0], 0.0, 0.0
+    for each in range(1, goal.width):
+        left_terms += class_term(goal, sums[LEFT, each])
+        right_terms += class_term(goal, sums[RIGHT, each])
+    left_cost = class_cost(goal, left, left_terms) if left > NO_SHARE * goal.weight else 0.0
+    right_cost = class_cost(goal, right, right_terms) if right > NO_SHARE * goal.weight else 0.0
+    gain = goal.cost - left_cost - right_cost
+    if min(left, right) <= NO_SHARE * goal.weight:
+        return gain
+    for each in range(1, goal.width):
+        if cell[each] > 0:
+            on_left, on_right = sums[LEFT, each], sums[RIGHT, each]
+            more_left = left_terms - class_term(goal, on_left) + class_term(goal, on_left + weight)
+            more_right = right_terms - class_term(goal, on_right) + class_term(goal, on_right + weight)
+            added = min(
+                class_cost(goal, left + weight, more_left) - left_cost,
+                class_cost(goal, right + weight, more_right) - right_cost,
+            )
+            gain -= added * cell[each] / weight
+    return gain
