@@ -141,6 +141,32 @@ def test_ties_between_columns_and_thresholds_are_named():
     assert "It ties with z" in step.why and "Cutting at 3.5 gains the same" in step.why
 
 
+def test_auto_says_where_it_looked_ahead():
+    random = np.random.default_rng(0)
+    x = random.integers(2, size=(600, 2))
+    y = x[:, 0] ^ x[:, 1]
+    steps = gw.steps({"a": x[:, 0], "b": x[:, 1], "decoy": y + 2 * random.normal(size=600), "y": y}, "y")
+    assert steps[0].candidates[0].column == "decoy" != steps[0].split.column == steps.tree.root.column
+    assert "though decoy scores highest by itself" in steps[0].why
+
+
+def test_auto_says_where_it_merged_leaves():
+    table = {"x": list("p" * 6 + "q" * 6), "y": list("aaaaaa" + "aaaabb")}
+    assert gw.steps(table, "y")[0].pruning.action == "merged"
+    assert gw.steps(table, "y", method="cart")[0].pruning.action == "kept"
+
+
+def test_a_limit_on_leaves_is_not_passed_off_as_pruning(examples):
+    steps = gw.steps(examples / "customers.csv", "monthly_spend", max_leaves=2, removed=False)
+    assert [each.pruning.action for each in steps[:2]] == ["kept", "max_leaves"]
+    assert "customer_id" in " ".join(steps.notes) and "customer_id" not in str(steps)
+
+
+def test_long_class_names_go_by_letters():
+    text = prose(gw.steps({"x": range(3), "y": [f"a long name, number {each}" for each in "123"]}, "y"))
+    assert 'number 3" (C)' in text and "split A B C entropy" in text
+
+
 def test_cart_says_that_it_goes_on_without_gain():
     table = {"x": list("ppqq"), "z": list("uvuv"), "y": list("abba")}
     assert "It gains nothing, but cart goes on" in gw.steps(table, "y", method="cart", prune=False)[0].why

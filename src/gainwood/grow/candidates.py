@@ -28,9 +28,9 @@ class Stump:
 
     node: Node
     has_blanks: bool
-    branch_per_level: bool = False
+    branch_per_level: bool
     #: C4.5 scores a split by the rows that have a value, so the blanks have a branch to themselves.
-    blanks_apart: bool = False
+    blanks_apart: bool
 
     @cached_property
     def scored(self) -> np.ndarray:
@@ -70,8 +70,7 @@ class Contest:
         #: The method's greedy choice, or -1 where it would not split.
         self.winner = np.full(len(node), -1)
         self.winner[decided := node.searchsorted(choice.node)] = choice.column
-        column, place = np.indices(survey.score.shape, sparse=True)
-        self._bar = own_bar(survey, column, place)
+        self._bar = own_bar(survey, np.arange(len(survey.score))[:, None], np.arange(len(node)))
         self._bar[choice.column, decided] = choice.bar
 
         self.ranking = c45.rank(frontier.engine, survey, frontier.weight) if self._is_c45 else None

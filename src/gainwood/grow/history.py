@@ -7,8 +7,8 @@ from typing import Literal
 import numpy as np
 
 from gainwood.grow import c45
-from gainwood.grow.frontier import Frontier
 from gainwood.grow.growth import grow
+from gainwood.grow.pruning import without_like_leaves
 from gainwood.grow.shaping import Fitted
 from gainwood.grow.trainer import Trainer
 from gainwood.tree.nodes import Nodes
@@ -27,7 +27,7 @@ class Verdict:
 
 @dataclass(frozen=True)
 class History:
-    #: Before collapse and pruning. Where `auto` reworked its splits afterwards, this is the final tree.
+    #: Before collapse and pruning.
     grown: Tree
     final: Tree
     #: Per grown node: the final node that stands in its place, and the one that has its test. -1 if none.
@@ -68,16 +68,19 @@ def _inverse(origin: np.ndarray, size: int) -> np.ndarray:
 def _of_cost_complexity(trainer: Trainer, fitted: Fitted) -> History:
     final, grown, price = fitted.tree, fitted.grown, fitted.tuning.strength
     origin = twins(final.nodes, grown.nodes)
-    if (origin < 0).any():
-        grown, origin = final, np.arange(final.n_nodes)
     place = _inverse(origin, grown.n_nodes)
     test_at = _inverse(np.where(final.nodes.n_children > 0, origin, -1), grown.n_nodes)
     worth = trainer.strengths(grown.nodes)
+    distinct = worth > price
+    if trainer.recipe.rules.self_tuning and grown.classes:
+        distinct = without_like_leaves(grown.nodes, distinct, grown.costs)
 
     def verdict(node: int) -> Verdict | None:
         if not trainer.recipe.prune or place[node] < 0:
             return None
-        action: Action = "kept" if test_at[node] >= 0 else "pruned" if worth[node] <= price else "merged"
+        action: Action = "kept"
+        if test_at[node] < 0:
+            action = "max_leaves" if distinct[node] else "merged" if worth[node] > price else "pruned"
         return Verdict(action, {"worth_per_leaf": worth.item(node), "price_per_leaf": price})
 
     return History(grown, final, place, test_at, verdict)
@@ -85,8 +88,7 @@ def _of_cost_complexity(trainer: Trainer, fitted: Fitted) -> History:
 
 def _of_c45(trainer: Trainer, fitted: Fitted) -> History:
     engine, recipe, data = trainer.engine, trainer.recipe, trainer.data
-    table = Frontier.whole_table(engine, data.weights)
-    grown = grow(table, np.ones(1, bool), max_depth=recipe.max_depth, max_leaves=recipe.max_leaves)
+    grown = grow(trainer.table(data.weights), max_depth=recipe.max_depth, max_leaves=recipe.max_leaves)
     collapsed, final = fitted.grown.nodes, fitted.tree.nodes
     errors_as_leaf, errors_below = c45.training_errors(grown)
     from_grown = twins(collapsed, grown)

@@ -137,7 +137,10 @@ def rank_splits(
     )
     node = Group(*Group.figures(trainer.tree_of(leaf).root))
     where = selection.text if selection else None
-    found = SplitRanking(data.target.name, data.target.levels, trainer.recipe, where, node, notes=data.notes)
+    notes = data.notes
+    if unused := listed(trainer.row_names, "or", 6):
+        notes += (f"A fit by this method never splits on {unused}: nearly every row has a value of its own.",)
+    found = SplitRanking(data.target.name, data.target.levels, trainer.recipe, where, node, notes=notes)
     asked = names if column is None else [column]
     if not splittable(frontier)[0]:
         reason = (
@@ -159,7 +162,7 @@ def rank_splits(
             replace(each, chance=chance.merit.item(at), beats_chance=beats.item(at))
             for at, each in zip(ranked, candidates(contest, 0, ranked), strict=True)
         ),
-        no_split=without_a_split(contest, 0, others),
+        no_split=without_a_split(contest, 0, set(names) - set(asked)),
         n_shuffles=chance.n_shuffles,
         thresholds=thresholds,
     )

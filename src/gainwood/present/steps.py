@@ -43,7 +43,7 @@ class Step(Group):
     #: The split that it was given, and the other columns that scored as well. None for a leaf.
     split: Candidate | None
     tied: tuple[str, ...]
-    #: For a leaf: empty, pure, max_depth, min_leaf, no_split, no_gain, max_leaves or pruned.
+    #: For a leaf: empty, pure, max_depth, min_leaf, no_split, no_gain or max_leaves.
     stop: str | None
     why: str
     pruning: Pruning | None

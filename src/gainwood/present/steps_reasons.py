@@ -54,15 +54,11 @@ def _tied_thresholds(contest: Contest, place: int, winner: Candidate) -> str:
     return listed(higher, "or", most=4)
 
 
-def why_not_the_winner(winner: Candidate | None, taken: Candidate) -> str:
-    """For `auto`, which judges a split by the tree that it leads to."""
+def why_not_the_winner(winner: Candidate, taken: Candidate) -> str:
     name = level_text(taken.column)
-    chosen = f"Split on {name} ({name} {taken.branches[0].test})."
-    if winner is None:
-        return chosen
     return (
-        f"{chosen} Taken alone, {level_text(winner.column)} {winner.branches[0].test} scores highest. "
-        "But auto also looks ahead and refits its splits, and this one does better with the splits under it."
+        f"Split on {name}, though {level_text(winner.column)} scores highest by itself. auto looks ahead: it "
+        f"grew and pruned a tree under each of the best few splits, and the one under {name} did best."
     )
 
 
@@ -89,9 +85,7 @@ def why_it_stops(node: Node, recipe: Recipe, contest: Contest | None, place: int
         )
     if contest.winner[place] < 0:
         return "no_gain", "A leaf: no split gains anything."
-    if recipe.max_leaves and not (recipe.rules.self_tuning and node.tree.n_leaves < recipe.max_leaves):
-        return "max_leaves", f"A leaf: {_spent(recipe)}"
-    return "pruned", "A leaf: no split here is worth the price of a leaf, which cross-validation set."
+    return "max_leaves", f"A leaf: {_spent(recipe)}"
 
 
 def _spent(recipe: Recipe) -> str:
@@ -135,7 +129,9 @@ def why_pruned(verdict: Verdict, history: History, at: int, n_leaves: int, recip
     if verdict.action == "max_leaves":
         return f"Cut back to a leaf: {_spent(recipe)}"
     if verdict.action == "merged":
-        return "Merged back into one leaf: its branches say the same thing, to within chance."
+        return (
+            "Merged back into one leaf: its leaves predict one class, with shares that differ only by chance."
+        )
     if verdict.action == "collapsed":
         return (
             f"Collapsed to a leaf: the {leaves} under it get {amount(found['errors_below'])} of the training "
@@ -149,14 +145,16 @@ def why_pruned(verdict: Verdict, history: History, at: int, n_leaves: int, recip
 def _why_priced(verdict: Verdict, leaves: str) -> str:
     worth, price = (verdict.figures[name] for name in ("worth_per_leaf", "price_per_leaf"))
     comparison = (
-        f"{100 * worth:.3g}% of the root's impurity per added leaf, and cross-validation found that a leaf "
-        f"must remove more than {100 * price:.3g}%."
+        f"{100 * worth:.3g}% of the root's training cost per added leaf, and cross-validation found that a "
+        f"leaf must remove more than {100 * price:.3g}%."
     )
+    if not price:  # too few rows to cross-validate
+        comparison = "some of the training cost." if worth else "none of the training cost."
     if verdict.action == "kept":
         return f"Pruning keeps this split: with those under it, it removes {comparison}"
     pruned = f"Pruned to a leaf, in place of the {leaves} that grew here:"
     if price >= 1:
-        return f"{pruned} in cross-validation, no tree did better on held-out rows than a single leaf."
+        return f"{pruned} in cross-validation, no tree did clearly better on held-out rows than one leaf."
     return f"{pruned} at best they remove {comparison}"
 
 

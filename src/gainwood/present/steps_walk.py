@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 
 from gainwood.errors import InputError
-from gainwood.grow.candidates import Contest, Stump
+from gainwood.grow.candidates import Contest
 from gainwood.grow.growth import splittable
 from gainwood.grow.history import History, history
 from gainwood.grow.replay import replay
@@ -17,7 +17,7 @@ from gainwood.present import working
 from gainwood.present.conditions import branch_test, level_text
 from gainwood.present.folding import leaves_below
 from gainwood.present.steps import Pruning, Step, Steps
-from gainwood.present.working import MOST_LEVELS_IN_WORDS, Candidate, Group
+from gainwood.present.working import MOST_LEVELS_IN_WORDS, Group
 from gainwood.present.working_figures import Sheet
 from gainwood.table.encode import is_blank
 from gainwood.text import counted
@@ -54,7 +54,7 @@ def work_through(
     if any(each.n_candidates > len(each.candidates) for each in steps.values()):
         more.append("See more columns at each node with --candidates N (candidates= in Python).")
     ordered = tuple(steps[at] for at in sorted(steps, key=walk.lineage))
-    return Steps(past.final, trainer.recipe, ordered, tuple(more), trainer.data.notes)
+    return Steps(past.final, trainer.recipe, ordered, tuple(more), (*trainer.data.notes, *trainer.notes))
 
 
 def _chosen(
@@ -133,17 +133,15 @@ class _Walk:
         ranked = contest.ranked(place) if contest else np.empty(0, np.int64)
         best = working.candidates(contest, place, ranked[: self._most]) if contest else []
         split, stop, tied = None, None, []
-        if node.is_leaf:
+        if node.is_leaf or not contest:
             stop, why = reasons.why_it_stops(node, recipe, contest, place)
-        elif (
-            contest and best and (not recipe.rules.self_tuning or _same_split(self._own_split(node), best[0]))
-        ):
+        elif node.column == best[0].column:
             split, tied = best[0], [node.tree.columns[each].name for each in contest.tied(place)]
             sheet = Sheet(recipe, node.tree.classes, Group(*Group.figures(node)), best)
             why = reasons.why_it_wins(contest, place, sheet, tied)
         else:
-            split = self._own_split(node)
-            why = reasons.why_not_the_winner(best[0] if best else None, split)
+            [split] = working.candidates(contest, place, node.tree.nodes.column[[at]])
+            why = reasons.why_not_the_winner(best[0], split)
 
         final = past.final.node(past.place[at]) if past.place[at] >= 0 else None
         outcome = f" {reasons.predicts(final)}" if final and final.is_leaf else ""
@@ -162,7 +160,7 @@ class _Walk:
             fate=fate,
             candidates=tuple(best),
             n_candidates=len(ranked),
-            no_split=working.without_a_split(contest, place) if contest else {},
+            no_split=working.without_a_split(contest, place, self._trainer.row_names) if contest else {},
             split=split,
             tied=tuple(tied),
             stop=stop,
@@ -170,14 +168,3 @@ class _Walk:
             pruning=pruning,
             prediction=final.prediction if final and final.is_leaf else None,
         )
-
-    def _own_split(self, node: Node) -> Candidate:
-        return working.described(Stump(node, self._splits[node.number][1]))
-
-
-def _same_split(one: Candidate, other: Candidate) -> bool:
-    """Whether they part the rows alike, in whichever order."""
-    sides = (
-        sorted((each.rows, round(each.impurity, 9)) for each in split.branches) for split in (one, other)
-    )
-    return one.column == other.column and next(sides) == next(sides)

@@ -1,6 +1,6 @@
 """The candidate splits of one node as plain data, which `splits` and `steps` both report."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,7 @@ from gainwood.present.conditions import branch_test, levels_test
 from gainwood.table.encode import is_blank
 from gainwood.table.schema import Level
 from gainwood.text import amount
-from gainwood.tree.split import Above, AtMost, OneOf
+from gainwood.tree.split import AtMost, OneOf
 from gainwood.tree.tree import Node
 
 #: A column with a level for every row would otherwise make an object for every row.
@@ -79,12 +79,12 @@ def candidates(contest: Contest, place: int, columns: np.ndarray) -> list[Candid
     stumps = contest.stumps(np.full(len(columns), place), columns)
     corrected = contest.ranking is not None
     return [
-        described(stump, contest.charge.item(at, place), bool(contest.eligible[at, place]), corrected)
+        _described(stump, contest.charge.item(at, place), bool(contest.eligible[at, place]), corrected)
         for at, stump in zip(columns.tolist(), stumps, strict=True)
     ]
 
 
-def described(stump: Stump, charge: float = 0.0, eligible: bool = True, corrected: bool = False) -> Candidate:
+def _described(stump: Stump, charge: float, eligible: bool, corrected: bool) -> Candidate:
     node, tree = stump.node, stump.node.tree
     nodes, column = tree.nodes, tree.columns[tree.nodes.column[node.number]]
     first, threshold = nodes.first_child.item(node.number), None
@@ -102,7 +102,7 @@ def described(stump: Stump, charge: float = 0.0, eligible: bool = True, correcte
         or_blank = stump.has_blanks and not stump.blanks_apart
         tests = [branch_test(split, at, MOST_LEVELS_IN_WORDS, or_blank=or_blank) for at in shown]
         levels = {at: each.levels for at, each in enumerate(split.conditions) if isinstance(each, OneOf)}
-        if isinstance(condition := split.conditions[0], AtMost | Above):
+        if isinstance(condition := split.conditions[0], AtMost):
             threshold = column.decode(condition.threshold)
     branches = tuple(
         Branch(*Group.figures(Node(tree, first + at)), test, levels.get(at, ()))
@@ -120,11 +120,13 @@ def described(stump: Stump, charge: float = 0.0, eligible: bool = True, correcte
     return Candidate(column.name, threshold, branches, len(stump.scored), blanks, *figures)
 
 
-def without_a_split(contest: Contest, place: int, left_out: Sequence[int] = ()) -> dict[str, str]:
+def without_a_split(contest: Contest, place: int, left_out: Collection[str]) -> dict[str, str]:
     """Each column that offers no split, and why."""
     engine, rows = contest.frontier.engine, contest.rows(place)[0]
     least, reasons = amount(engine.recipe.min_leaf), {}
-    for at in np.setdiff1d((contest.merit[:, place] == -np.inf).nonzero()[0], left_out).tolist():
+    for at in (contest.merit[:, place] == -np.inf).nonzero()[0].tolist():
+        if (name := engine.data.columns[at].name) in left_out:
+            continue
         values = engine.data.values[at][rows]
         filled = values[~is_blank(values)]
         if not len(filled):
@@ -142,5 +144,5 @@ def without_a_split(contest: Contest, place: int, left_out: Sequence[int] = ()) 
             reason = f"no split keeps the prediction monotone and meets min_leaf ({least})"
         else:
             reason = f"a branch would have fewer than {least} rows (min_leaf)"
-        reasons[engine.data.columns[at].name] = reason
+        reasons[name] = reason
     return reasons

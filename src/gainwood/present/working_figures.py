@@ -17,8 +17,8 @@ from gainwood.table.schema import Level
 from gainwood.text import amount, counted, listed
 
 IMPURITY_NAMES = {"entropy": "entropy", "gain_ratio": "entropy", "gini": "Gini", "squared_error": "variance"}
-#: The most room for a column per class; past it, one cell names the commonest classes.
-COUNTS_WIDTH = 34
+#: The most room for a column per class; past it they go by letters, or one cell names the commonest.
+COUNTS_WIDTH, LETTERS = 34, "ABCDEFGH"
 MOST_BRANCHES_SHOWN, MOST_TERMS = 8, 12
 
 
@@ -52,17 +52,16 @@ class Sheet:
         return min(max(places, needed), places + 2, 6 if self.classes else 8)
 
     def figure(self, value: float | None) -> str:
-        return "" if value is None else counts.figure(value, self.places)
+        if value is None:
+            return ""
+        return counts.figure(value, self.places) if value < 1e12 else f"{value:.5e}"
 
     def cell(self, value: float | None) -> str:
-        """A figure in a table, where one too small to show should not stand out."""
+        """A figure in a table, where an exponent would make the smallest stand out."""
         least = 10**-self.places
-        tiny = value and 0 < value < least / 2 and self.node.impurity > 100 * least
-        return (
-            f"<{least:.{self.places}f}"
-            if tiny
-            else self.figure(value and max(value, least * (value >= least / 2)))
-        )
+        if not value or value >= least or self.node.impurity < 100 * least:
+            return self.figure(value)
+        return "<" * (value < least / 2) + self.figure(least)
 
     def census(self) -> str:
         """`14 rows: 5 no, 9 yes`."""
@@ -103,9 +102,9 @@ class Sheet:
         rows, no_counts, no_scores = [["split", *heading, *cells]], [""] * len(heading), [""] * len(cells)
         for candidate, *scores in zip(every, *cells.values(), strict=True):
             rows.append([level_text(candidate.column), *no_counts, *scores])
-            shown = (
-                candidate.branches if candidate.n_branches <= MOST_BRANCHES_SHOWN else candidate.branches[:3]
-            )
+            shown = list(candidate.branches)
+            if candidate.n_branches > MOST_BRANCHES_SHOWN:
+                shown = sorted(shown, key=lambda each: -each.weight)[:3]
             for branch in shown:
                 own = self.count_cells(branch.counts or (branch.weight, branch.mean or 0))
                 rows.append([f"  {branch.test}", *own, self.cell(branch.impurity), *no_scores])
@@ -120,13 +119,15 @@ class Sheet:
     def count_headings(self) -> list[str]:
         if not self.classes:
             return ["rows" if math.isclose(self.node.weight, self.node.rows) else "weight", "mean"]
+        if self._lettered:
+            return list(self._lettered.values())
         return [level_text(self.classes[at]) for at in self._present] if self._in_columns else ["classes"]
 
     def count_cells(self, sums: Sequence[float]) -> list[str]:
         """From the weight of each class, or the weight and the mean."""
         if not self.classes:
             return [amount(sums[0]), self._mean(sums[1])]
-        return [amount(sums[at]) for at in self._present] if self._in_columns else [self._commonest(sums, 3)]
+        return [amount(sums[at]) for at in self._present] if self._in_columns else [self._commonest(sums, 2)]
 
     def arithmetic(self, candidate: Candidate) -> Block:
         """From a split's branches to its score."""
@@ -159,14 +160,23 @@ class Sheet:
             lines.append(("gain ratio", [f"{gain} / {information}", self.figure(candidate.gain_ratio)]))
         return Formulas(lines)
 
-    @property
+    @cached_property
     def _present(self) -> list[int]:
         return [at for at, count in enumerate(self.node.counts) if count]
 
-    @property
-    def _in_columns(self) -> bool:
+    @cached_property
+    def _names_fit(self) -> bool:
         names = (level_text(self.classes[at]) for at in self._present)
         return sum(max(cell_len(name), 3) + 2 for name in names) <= COUNTS_WIDTH
+
+    @property
+    def _in_columns(self) -> bool:
+        return self._names_fit or len(self._present) <= len(LETTERS)
+
+    @cached_property
+    def _lettered(self) -> dict[int, str]:
+        needed = self._in_columns and not self._names_fit and len(self._present) > 1
+        return dict(zip(self._present, LETTERS, strict=False)) if needed else {}
 
     def _commonest(self, sums: Sequence[float], most: int) -> str:
         met = [at for at, count in enumerate(sums) if count]
@@ -178,6 +188,7 @@ class Sheet:
 
     def _class_name(self, at: int) -> str:
         name = level_text(self.classes[at])
+        name += f" ({self._lettered[at]})" if at in self._lettered else ""
         return name if name[0].isalpha() else f"× {name}"
 
     def _mean(self, mean: float) -> str:
