@@ -104,8 +104,10 @@ def test_regrown_estimates_lean_on_the_nodes_above(customers):
     model, path = customers
     nodes, shrinkage = model.split(1, path, "region").tree.nodes, model.record.tuning.shrinkage
     assert shrinkage > 0
-    own = nodes.rows / (nodes.rows + shrinkage)
-    expected = own * nodes.stats[:, 1] / nodes.weight + (1 - own) * nodes.value[nodes.parent, 1]
+    evidence, share = np.sqrt(nodes.rows * nodes.rows[nodes.parent]), nodes.stats[:, 1] / nodes.weight
+    expected = nodes.value[nodes.parent, 1] + (share - share[nodes.parent]) * evidence / (
+        evidence + shrinkage
+    )
     np.testing.assert_allclose(nodes.value[1:, 1], expected[1:])
 
 

@@ -50,7 +50,7 @@ def test_predictions_move_one_way_over_the_whole_range(seed, classes, method, op
 @pytest.mark.parametrize("classes", [True, False])
 def test_the_sweep_catches_an_unconstrained_tree(classes):
     table, y = wavy(0, classes)
-    assert worst_reversal(fit(table, y, ordered={"size": SIZES}), table) < 0
+    assert worst_reversal(fit(table, y, ordered={"size": SIZES}, prune=False), table) < 0
 
 
 @pytest.mark.parametrize("seed", range(4))

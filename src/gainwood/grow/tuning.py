@@ -12,9 +12,7 @@ from gainwood.tree.tree import Tree, choose_labels
 STRENGTHS = np.concatenate([[1e-9], 2.0 ** np.arange(-22, 0.1, 0.25)])
 SHRINKAGES = (0.0, 1.5, 4.0, 10.0, 25.0, 70.0)
 #: Multiplying the leaves by e must cut the loss by this many times loss/√rows, which is about its standard error.
-THRIFT = {"classification": 1.45, "regression": 0.4}
-#: Any tree must beat the root's squared error by that of this many rows, or it has found only noise.
-LEAST_EVIDENCE = 3.0
+THRIFT = {"classification": 1.45, "regression": 0.2}
 
 
 @dataclass(frozen=True)
@@ -82,19 +80,28 @@ def held_out_losses(forest: Tree, strengths: np.ndarray, held: np.ndarray, shrin
     return Losses(squared, mistakes, by_strength(np.ones(len(at))), float(rows))
 
 
+def only_noise(losses: Losses, n_columns: int) -> bool:
+    """Whether no tree beats the root's squared error by more than the luckiest of the columns might.
+
+    Folds share most of their rows, so an accident of the table shows in held-out rows too. Measured in one row's
+    squared error, its size grows with the logarithm of the number of columns.
+    """
+    luck = 2.5 + 1.8 * np.log(n_columns)
+    return bool(losses.squared.min() >= losses.squared[0, -1] * (1 - min(luck / losses.rows, 0.3)))
+
+
 def least_loss(losses: Losses, shrinkages: np.ndarray, thrift: float) -> Tuning:
     """The best setting, where leaves have a price that `thrift` sets.
 
     Of the strengths that tie it takes the middle one, which is furthest from those that did worse.
     """
-    loss, root_squared = np.maximum(losses.squared + losses.mistakes, 0), losses.squared[0, -1]
-    if thrift and losses.squared.min() >= root_squared * (1 - LEAST_EVIDENCE / max(losses.rows, 10)):
-        return Tuning(float(STRENGTHS[-1]))
+    loss = np.maximum(losses.squared + losses.mistakes, 0)
     # With a rare class most of the loss cannot be removed by any tree, and must not raise the price.
     at_stake = min(loss.min(), 4 * (loss[0, -1] - loss.min()))
     loss = loss + thrift * at_stake / np.sqrt(losses.rows) * np.log(losses.leaves)
     best = loss <= loss.min() + 1e-9 * np.ptp(loss)
     shrinkage = int(best.any(axis=1).argmax())
     tied = best[shrinkage].nonzero()[0]
+    tied = tied[STRENGTHS[tied] >= min(0.5 / losses.rows, STRENGTHS[tied[-1]])]  # less than a row is no price
     strength = tied[-1] if tied[-1] == len(STRENGTHS) - 1 else tied[len(tied) // 2]
     return Tuning(float(STRENGTHS[strength]), float(shrinkages[shrinkage]))

@@ -170,7 +170,8 @@ def _examine(
             )
             scratch.n_rows[n_levels], scratch.branch[n_levels] = size, n_levels
             n_levels, at, n_large = n_levels + 1, at + size, n_large + large
-            freedom += 1 + 1.5 / size  # a level of one row can be put on whichever side suits that row
+            # Chance gives a level half a bit, but a whole one if it is small enough to hold one class only.
+            freedom += 1 + (0.0 if rules.impurity == SQUARED_ERROR else 1.5 / size)
         gain, spread = branch_per_level(goal, scratch, n_levels)
         if kind != BY_LEVEL:
             charge = rules.level_charge * freedom * (n_levels - 2) / n_levels * bit

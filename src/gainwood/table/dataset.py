@@ -213,6 +213,8 @@ def as_target(column: Column, values: np.ndarray, options: Options) -> Encoded:
     if task == "regression":
         if column.kind == "category":
             raise InputError(f"The target {name!r} holds categories, so it cannot be used for regression.")
+        if max(float(values.max()), -float(values.min())) > 1e100:
+            raise InputError(f"The target {name!r} holds numbers too large to square and add up. Rescale it.")
         return Column(name, "number"), np.ascontiguousarray(as_float(values))
 
     column, values = as_levels(column, values)
