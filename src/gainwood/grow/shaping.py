@@ -9,7 +9,7 @@ from gainwood.grow.methods import Recipe, Tuning
 from gainwood.grow.monotone import within_bounds
 from gainwood.grow.pruning import collapse_strengths, pruning_cost, shrunk_values, without_like_leaves
 from gainwood.grow.sizing import BestSubtrees
-from gainwood.grow.tuning import SHRINKAGES, THRIFT, Losses, held_out_losses, least_loss
+from gainwood.grow.tuning import SHRINKAGES, THRIFT, Losses, held_out_losses, least_loss, only_noise
 from gainwood.table.dataset import Dataset
 from gainwood.tree.nodes import Nodes
 from gainwood.tree.tree import Tree, impurities
@@ -41,9 +41,11 @@ class Shaper:
         return held_out_losses(forest, self.strengths(forest.nodes), sums, self._shrinkages)
 
     def tuning(self, losses: Losses) -> Tuning:
-        thrift = (
-            THRIFT["classification" if self.data.n_classes else "regression"] * self.recipe.rules.self_tuning
-        )
+        if not self.recipe.rules.self_tuning:
+            return least_loss(losses, self._shrinkages, thrift=0)
+        if only_noise(losses, len(self.data.columns)):
+            return Tuning(strength=1.0)
+        thrift = THRIFT["classification" if self.data.n_classes else "regression"]
         # A user who limits the leaves has said how small is small enough.
         return least_loss(losses, self._shrinkages, thrift / 4 if self.recipe.max_leaves else thrift)
 

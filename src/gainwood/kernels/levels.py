@@ -6,6 +6,7 @@ import numpy as np
 from numpy import uint64
 
 from gainwood.kernels.compile import part
+from gainwood.kernels.layout import SQUARED_ERROR
 from gainwood.kernels.score import Goal, cost_of, merit, x_log_x
 from gainwood.kernels.thresholds import LEFT, LEFT_TERMS, RIGHT, RIGHT_TERMS, TOTAL
 
@@ -82,8 +83,12 @@ def _order_levels(goal: Goal, scratch: Scratch, n_levels: int) -> None:
     """By their mean; with three or more classes, along the first principal component of their class shares."""
     table, key, order = scratch.table, scratch.key, scratch.order
     if goal.width == 2:
+        reach = 1e-300 if goal.impurity == SQUARED_ERROR else 1.0
         for level in range(n_levels):
-            key[level] = table[level, 1] / table[level, 0]
+            key[level] = table[level, 1] / table[level, 0] - goal.residual / goal.weight
+            reach = max(reach, abs(key[level]))
+        for level in range(n_levels):  # means that differ only by rounding are tied
+            key[level] = np.rint(key[level] / reach * 2.0**32)
     else:
         _project_levels(goal, scratch, n_levels)
     for level in range(n_levels):
