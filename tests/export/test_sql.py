@@ -113,6 +113,16 @@ def test_sqlite_takes_a_table_imported_from_csv():
     assert np.ravel(running.in_sqlite(rows, model.to_sql("sqlite"))).tolist() == model.predict(rows).tolist()
 
 
+@pytest.mark.parametrize("declared", ["TEXT", "REAL", "INTEGER", ""])
+@pytest.mark.parametrize(("blank", "label"), [(0, "no"), (1, "yes")])
+def test_sqlite_takes_words_among_numbers_for_blanks(declared, blank, label):
+    with closing(sqlite3.connect(":memory:")) as connection:
+        connection.execute(f"CREATE TABLE t (x {declared})")
+        connection.execute("INSERT INTO t VALUES ('9'), ('10'), (''), ('NA')")
+        found = connection.execute(stump(threshold=9.5, blank=blank).to_sql("sqlite", table="t")).fetchall()
+    assert [row[-1] for row in found] == ["no", "yes", label, label]
+
+
 def test_sqlite_reads_back_every_double():
     rng = np.random.default_rng(0)
     short = [round(each, 7) for each in rng.uniform(0, 100, 20_000).tolist()]

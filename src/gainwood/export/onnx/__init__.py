@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-import gainwood
 from gainwood.export.ladder import splits_of
 from gainwood.export.onnx.descent import Descent
 from gainwood.export.onnx.graph import Graph
@@ -51,7 +50,6 @@ def to_onnx(tree: Tree) -> "ModelProto":
         opset_imports=[helper.make_opsetid(*each) for each in OPSETS.items()],
         ir_version=IR_VERSION,
         producer_name="gainwood",
-        producer_version=gainwood.__version__,
     )
     helper.set_model_props(model, {"target": tree.target.name, "classes": json.dumps(tree.classes)})
     return model

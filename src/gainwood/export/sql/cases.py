@@ -9,7 +9,7 @@ from typing import Any
 from sqlglot import exp
 
 from gainwood.errors import InputError
-from gainwood.export.ladder import Ladder, NoneOf, Question, wide_columns
+from gainwood.export.ladder import Ladder, NoneOf, Question
 from gainwood.export.sql.literals import RENAMING, Literals
 from gainwood.export.values import common_type, stored_forms
 from gainwood.table.schema import Column, Level
@@ -23,15 +23,15 @@ MOST_NESTED_CASES = 8
 class _Operand:
     """The SQL that the conditions on one column share."""
 
-    def __init__(self, column: Column, name: str, literals: Literals, wide: bool) -> None:
+    def __init__(self, column: Column, name: str, literals: Literals) -> None:
         dialect = literals.dialect
         self.forms: dict[Level, list[Level]] = {}
         if column.has_levels:
             template, self.forms = _levels_as_stored(column, literals)
-        elif column.kind in ("date", "datetime"):
-            template = dialect.date_column if column.kind == "date" else dialect.datetime_column
         else:
-            template = dialect.whole_column if wide else dialect.number_column
+            template = {"date": dialect.date_column, "datetime": dialect.datetime_column}.get(
+                column.kind, "{}"
+            )
         self.value = template.format(name)
         nullable = self.value if dialect.name == "sqlite" else name  # only there can '' become NULL
         self.is_blank, self.is_filled = f"{nullable} IS NULL", f"{nullable} IS NOT NULL"
@@ -66,9 +66,9 @@ def _levels_as_stored(column: Column, literals: Literals) -> tuple[str, dict[Lev
 class Cases:
     def __init__(self, tree: Tree, literals: Literals, names: Mapping[str, str]) -> None:
         """`names` gives each of the tree's columns its name in the database."""
-        self.literals, self.names, wide = literals, names, wide_columns(tree)
+        self.literals, self.names = literals, names
         self._operands = {
-            column.name: _Operand(column, literals.name(names[column.name]), literals, column.name in wide)
+            column.name: _Operand(column, literals.name(names[column.name]), literals)
             for column in (tree.columns[at] for at in tree.used)
         }
         sharing: dict[bytes, str] = {}
@@ -136,4 +136,4 @@ class Cases:
             return f"{relation} {dialect.date.format(moment)}"
         if not self.literals.can_hold(threshold):  # -inf, which every number there is above
             return f"{'<' if relation == '<=' else '>='} {self.literals.double(-sys.float_info.max)}"
-        return f"{relation} {self.literals.number(threshold).removesuffix('.0')}"
+        return f"{relation} {dialect.threshold.format(self.literals.number(threshold).removesuffix('.0'))}"

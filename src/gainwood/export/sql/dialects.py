@@ -17,7 +17,7 @@ class Dialect:
     double: str = "{}e0"
     #: None where no column can hold one.
     infinity: str | None = "CAST('{}inf' AS DOUBLE)"
-    #: True of NaN; None where no column can hold one.
+    #: True of what is not a number; None where no numeric column can hold such a thing.
     is_nan: str | None = "ISNAN({})"
     has_booleans: bool = True
     #: One character by its {code} point, or by its {utf8} bytes in hexadecimal.
@@ -26,8 +26,7 @@ class Dialect:
     concatenation: str | None = " || "
 
     # A column of each kind, made fit to compare, and the literals that it is compared with.
-    number_column: str = "{}"
-    whole_column: str = "{}"
+    threshold: str = "{}"
     float_level_column: str = "{}"
     text_column: str = "{}"
     #: What `text_column` appends to a value.
@@ -77,12 +76,12 @@ _ALL = (
         "SQLite",
         double="{}",
         infinity="{}9e999",
-        is_nan=None,
         has_booleans=False,
         character="CHAR({code})",
-        # An imported CSV file leaves numbers as text and blanks as '', and text sorts after every number.
-        number_column="CAST(NULLIF({}, '') AS REAL)",
-        whole_column="CAST(NULLIF({}, '') AS NUMERIC)",
+        # An imported CSV file leaves numbers as text. Against a CAST, text that spells a number counts as
+        # one, and other text, such as '' or 'NA', sorts above infinity as NaN does elsewhere.
+        threshold="CAST({} AS NUMERIC)",
+        is_nan="{} > CAST(9e999 AS NUMERIC)",
         date_column="DATE({})",
         date="'{}'",
         datetime_column=_SQLITE_DATETIME,
@@ -103,7 +102,7 @@ _ALL = (
         double_result="CAST({} AS DOUBLE PRECISION)",
         step_fence=" OFFSET 0",
         ignores_name_case=False,
-        most_blended_classes=300,
+        most_blended_classes=100,  # planning the steps takes minutes not far beyond
     ),
     Dialect(
         "mysql",
