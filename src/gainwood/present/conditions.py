@@ -9,7 +9,7 @@ from gainwood.tree.split import Above, AtMost, Filled, OneOf, Split
 from gainwood.tree.tree import Node
 
 # Text that could be taken for the words and marks around it, or for nothing at all.
-_MISREADABLE = re.compile(r'^$|^\s|\s$|[,{}]|^"|(^| or )blank$', re.IGNORECASE)
+_MISREADABLE = re.compile(r'^$|^\s|\s$|[,{}]|^"|(^| )blank$', re.IGNORECASE)
 
 
 def level_text(level: Level) -> str:
@@ -69,3 +69,21 @@ def branch_tests(node: Node, most_levels: int | None = None) -> list[str]:
         branch_test(split, branch, most_levels, or_blank=not node.tree.blends)
         for branch in range(len(split.conditions))
     ]
+
+
+def bare(test: str) -> str:
+    """A test as it labels an edge, under the column's name: `≤ 30.5`, `sunny`, `a, b`."""
+    return _reworded(test, {"<=": "≤ ", ">=": "≥ ", "=": "", "in": ""})
+
+
+def in_words(test: str) -> str:
+    """A test as it follows `is` in a sentence: `at most 30.5`, `sunny`, `one of a, b`."""
+    words = {"<=": "at most ", ">=": "at least ", ">": "over ", "=": "", "in": "one of ", "is": ""}
+    return _reworded(test, words)
+
+
+def _reworded(test: str, words: dict[str, str]) -> str:
+    operator, _, operand = test.partition(" ")
+    if operator not in words:
+        return test
+    return words[operator] + (operand[1:-1] if operator == "in" else operand)

@@ -1,6 +1,7 @@
 """How a node's figures read, and what a reader must be told to understand them."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from gainwood.tree.tree import Node, Tree, choose_labels
 GAIN_UNITS = {"entropy": "bits", "gain_ratio": "bits", "gini": "Gini", "squared_error": "variance"}
 BLENDING = (
     "A row that is blank at a question goes down every branch, in the proportions of the training rows, "
-    "and the answers are averaged. So rows are counted in fractions."
+    "and the answers are averaged."
 )
 
 
@@ -46,7 +47,9 @@ def prediction_text(node: Node) -> str:
 
 def row_count(node: Node) -> float:
     """In a tree that blends, the fractions of rows, which add up from node to node as whole rows do not."""
-    return round(node.weight, 1) or node.weight if node.tree.blends else node.rows
+    if not node.tree.blends or is_weighted(node.tree):
+        return node.rows
+    return round(node.weight, 2) or node.weight
 
 
 def rows_text(node: Node) -> str:
@@ -77,8 +80,9 @@ def shares_text(node: Node, most: int = 3) -> str:
 
 def is_weighted(tree: Tree) -> bool:
     nodes = tree.nodes
-    counted_whole = slice(0, 1) if tree.blends else slice(None)
-    return not np.allclose(nodes.weight[counted_whole], nodes.rows[counted_whole])
+    if tree.blends:
+        return not math.isclose(nodes.weight[0], nodes.rows[0])
+    return not np.allclose(nodes.weight, nodes.rows)
 
 
 def is_smoothed(tree: Tree) -> bool:
@@ -107,19 +111,25 @@ def why_overruled(node: Node) -> str:
     return "Not the commonest class there: the estimate also leans on the larger groups above it."
 
 
-def reading_notes(tree: Tree, shown: np.ndarray) -> list[str]:
-    """What is not plain from the `shown` nodes themselves. An overruled prediction is marked with `*`."""
-    nodes = tree.nodes
-    leaves = shown & (nodes.n_children == 0)
-    marked = (leaves & overruled(tree)).nonzero()[0].tolist()
-    notes = [f"* {why}" for why in dict.fromkeys(why_overruled(tree.node(at)) for at in marked)]
+def figure_notes(tree: Tree, leaves: Sequence[int]) -> list[str]:
+    """What is not plain from the figures of these leaves. An overruled prediction is marked with `*`."""
+    marked = overruled(tree)
+    notes = [f"* {why}" for why in dict.fromkeys(why_overruled(tree.node(at)) for at in leaves if marked[at])]
     if not tree.classes:
         smoothed = " Predictions lean toward the means of the larger groups above." * is_smoothed(tree)
         notes.append(f"Spread is the standard deviation.{smoothed}")
     if is_weighted(tree):
         notes.append(f"{'Shares' if tree.classes else 'Means'} follow the row weights.")
-    if (leaves & (nodes.weight == 0)).any():
+    if not tree.nodes.weight[list(leaves)].all():
         notes.append("A branch with 0 rows met no training row, and predicts as the node above it.")
+    if any(row_count(tree.node(at)) % 1 for at in leaves):
+        notes.append("Rows come in fractions where training rows with a blank were shared among branches.")
+    return notes
+
+
+def reading_notes(tree: Tree, shown: np.ndarray) -> list[str]:
+    """What a reader of the `shown` nodes must be told."""
+    notes = figure_notes(tree, (shown & (tree.nodes.n_children == 0)).nonzero()[0].tolist())
     if tree.blends and tree.used:
         notes.append(BLENDING)
     if any(tree.columns[at].kind == "category" for at in tree.used):

@@ -43,13 +43,22 @@ def tree_text(
     )
 
 
-def summary(record: Record) -> str:
+def summary(
+    record: Record,
+    *,
+    max_depth: int | None = None,
+    max_leaves: int | None = SUMMARY_LEAVES,
+    most_levels: int | None = SUMMARY_LEVELS,
+) -> str:
     """What was fitted, the upper part of the tree, and how far it can be trusted."""
     from gainwood.present.verdict import verdict_lines
 
     tree = record.tree
-    parts = [heading(record), tree_text(tree, max_leaves=SUMMARY_LEAVES, most_levels=SUMMARY_LEVELS)]
-    if tree.n_leaves > SUMMARY_LEAVES:
+    parts = [
+        heading(record),
+        tree_text(tree, max_depth=max_depth, max_leaves=max_leaves, most_levels=most_levels),
+    ]
+    if not shown_nodes(tree, max_depth, max_leaves).all():
         parts.append(
             "This is the top of the tree. See all of it with model.to_text() or `gainwood show MODEL`."
         )
@@ -57,7 +66,7 @@ def summary(record: Record) -> str:
         parts.append(
             "\n".join(["Edited by hand:", *paragraphs([each.message for each in record.edits], indent="  ")])
         )
-    return "\n\n".join(filter(None, [*parts, "\n".join(verdict_lines(record))]))
+    return "\n\n".join(filter(None, [*parts, "\n".join(paragraphs(verdict_lines(record)))]))
 
 
 def heading(record: Record) -> str:

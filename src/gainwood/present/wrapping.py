@@ -10,7 +10,7 @@ _BREAK_AFTER = "_-/.:"
 
 
 def wrapped(text: str, width: float, measure: Callable[[str], float], most: int | None = None) -> list[str]:
-    """Lines no wider than `width`. Past `most` lines, the last ends in an ellipsis."""
+    """Lines no wider than `width`. Past `most` lines the middle goes, since long names often differ last."""
     if measure(text) <= width:
         return [text]
     lines = [""]
@@ -19,18 +19,12 @@ def wrapped(text: str, width: float, measure: Callable[[str], float], most: int 
             if lines[-1] and measure((lines[-1] + piece).rstrip()) > width:
                 lines.append("")
             lines[-1] += piece
-        if most is not None and len(lines) > most:
-            return [
-                *map(str.rstrip, lines[: most - 1]),
-                shortened("".join(lines[most - 1 :]), width, measure),
-            ]
+    if most is not None and len(lines) > most:
+        room = width - measure("…")
+        if most == 1:
+            return [_pieces(text[:200], room, measure, tidy=False)[0].rstrip() + "…"]
+        lines[most - 1 :] = ["…" + _pieces(text[:-200:-1], room, measure, tidy=False)[0][::-1].lstrip()]
     return [line.rstrip() for line in lines]
-
-
-def shortened(text: str, width: float, measure: Callable[[str], float]) -> str:
-    if measure(text) <= width:
-        return text
-    return _pieces(text, width - measure("…"), measure, tidy=False)[0].rstrip() + "…"
 
 
 def _pieces(word: str, width: float, measure: Callable[[str], float], tidy: bool = True) -> list[str]:

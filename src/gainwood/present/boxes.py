@@ -1,0 +1,157 @@
+"""Drawing each node, with the label of the edge that leads to it."""
+
+import math
+
+import numpy as np
+
+from gainwood.present import figures
+from gainwood.present.conditions import bare, branch_tests, level_text
+from gainwood.present.folding import leaves_below
+from gainwood.present.layout import Box
+from gainwood.present.lettering import QUIET, Lettering, escaped, rectangle
+from gainwood.present.palette import BAR_HEIGHT, Palette
+from gainwood.text import counted
+from gainwood.tree.tree import Node, Tree
+
+NAME, DETAIL, TAG = Lettering(13, bold=True), Lettering(11), Lettering(9, QUIET)
+LABEL, OR_BLANK = Lettering(12), Lettering(11, QUIET, italic=True)
+OUTLINE = "#6b7686"
+PADDING, LEAST_WIDTH, WIDEST_TEXT, MOST_LINES, MOST_LEVELS = 8, 60, 150, 4, 16
+#: The width of an edge that holds every row, and the least that can still be seen.
+THICKEST, THINNEST = 30, 1.2
+PILL_HEIGHT = 16
+
+
+def boxes_of(tree: Tree, drawn: np.ndarray, palette: Palette, foldable: bool = False) -> list[Box]:
+    """The `drawn` nodes, breadth first. A `foldable` box has a handle to fold and one to unfold."""
+    painter = _Painter(tree, drawn, palette, foldable)
+    boxes = [painter.box(tree.root, -1, "", 0, 0)]
+    per_row = THICKEST / figures.row_count(tree.root)
+    for place, box in enumerate(boxes):  # grows as it goes
+        if box.node is None:
+            continue
+        node = tree.node(box.node)
+        children = node.children
+        if not any(drawn[child.number] for child in children):
+            continue
+        start, hidden = -per_row * figures.row_count(node) / 2, []
+        for child, test in zip(children, branch_tests(node, MOST_LEVELS), strict=True):
+            if not drawn[child.number]:
+                hidden.append(child)
+                continue
+            thickness = per_row * figures.row_count(child)
+            boxes.append(painter.box(child, place, test, thickness, start + thickness / 2))
+            start += thickness
+        if hidden:
+            rows = sum(map(figures.row_count, hidden))
+            boxes.append(_remainder(len(hidden), rows, place, per_row * rows, start + per_row * rows / 2))
+    return boxes
+
+
+class _Painter:
+    def __init__(self, tree: Tree, drawn: np.ndarray, palette: Palette, foldable: bool) -> None:
+        self._tree, self._palette, self._foldable = tree, palette, foldable
+        self._open = np.bincount(tree.nodes.parent[1:], drawn[1:], tree.n_nodes) > 0
+        self._below, self._overruled = leaves_below(tree), figures.overruled(tree)
+        self._smoothed = figures.is_smoothed(tree)
+
+    def box(self, node: Node, parent: int, test: str, thickness: float, start: float) -> Box:
+        at, is_leaf = node.number, node.is_leaf
+        name = (
+            figures.prediction_text(node) + "*" * bool(self._overruled[at]) if is_leaf else str(node.column)
+        )
+        names, details = NAME.lines(name, WIDEST_TEXT, MOST_LINES), self._details(node)
+        folded = "" if is_leaf else f"+ {counted(self._below[at], 'leaf', 'leaves')}"
+        inner = _even(max(NAME.widest(names), DETAIL.widest([*details, folded]), LEAST_WIDTH))
+        width = inner + 2 * PADDING
+
+        bar_top = PADDING + len(names) * NAME.line_height + 2
+        details_top = bar_top + (BAR_HEIGHT + 4) * bool(node.weight)
+        height = details_top + len(details) * DETAIL.line_height + (5 if is_leaf else 10)
+        fill, outline = self._palette.leaf(node) if is_leaf else ("#fff", OUTLINE)
+        style = f' stroke="{outline}"' + (' rx="10" stroke-width="1.6"' if is_leaf else ' rx="2"')
+        label, label_width, label_height = _label(test)
+        whole = [f"Node {at}", f"{node.parent.column} {test}" if node.parent else "", name]
+        markup = [
+            f"<title>{escaped(' · '.join(filter(None, [*whole, figures.shares_text(node, 4)])))}</title>",
+            label,
+            rectangle(-width / 2, 0, width, height, fill, f' class="body"{style}'),
+            _tag(str(at), -width / 2 + 6),
+            NAME.written(names, 0, PADDING),
+            self._palette.bar(node, inner, bar_top) if node.weight else "",
+            DETAIL.written(details, 0, details_top),
+        ]
+        if self._open[at] and self._foldable:
+            markup.append(_pill("−", height, "fold"))
+        if folded and (self._foldable or not self._open[at]):
+            markup.append(_pill(folded, height, "unfold"))
+        height += 0 if is_leaf else PILL_HEIGHT - 6
+        return Box(
+            at,
+            parent,
+            max(width, label_width),
+            height,
+            label_height,
+            *_edge(thickness, start),
+            "".join(markup),
+        )
+
+    def _details(self, node: Node) -> list[str]:
+        tree, rows = self._tree, figures.rows_text(node)
+        if not node.weight:
+            return [rows, "as above"]
+        if not tree.classes:
+            mean = [f"mean {figures.target_figure(tree, node.mean)}"] * (self._smoothed or not node.is_leaf)
+            return [*mean, *[f"spread {figures.target_figure(tree, node.spread)}"] * node.is_leaf, rows]
+        shares = figures.class_shares(node)
+        if node.is_leaf:
+            return [f"{figures.percent(shares[tree.labels[node.number]])} of {rows}"]
+        commonest = f"{figures.percent(max(shares))} {level_text(tree.classes[shares.index(max(shares))])}"
+        return [*DETAIL.lines(commonest, WIDEST_TEXT, 1), rows]
+
+
+def _remainder(branches: int, rows: float, parent: int, thickness: float, start: float) -> Box:
+    lines = [f"+ {counted(branches, 'more branch', 'more branches')}", counted(rows, "row")]
+    width, height = _even(DETAIL.widest(lines)) + 2 * PADDING, 2 * DETAIL.line_height + 2 * PADDING
+    body = rectangle(
+        -width / 2, 0, width, height, "#fff", f' class="body" stroke="{OUTLINE}" stroke-dasharray="4 3"'
+    )
+    return Box(
+        None, parent, width, height, 0, *_edge(thickness, start), body + DETAIL.written(lines, 0, PADDING)
+    )
+
+
+def _label(test: str) -> tuple[str, int, int]:
+    """The markup, width and height of an edge's label. `or blank` has its own line, and is never cut."""
+    if not test:
+        return "", 0, 0
+    test, blank = test.removesuffix(" or blank"), ["or blank"] * test.endswith(" or blank")
+    lines = LABEL.lines(bare(test), WIDEST_TEXT, MOST_LINES + 1)
+    width = _even(max(LABEL.widest(lines), OR_BLANK.widest(blank), THICKEST)) + 10
+    height = len(lines) * LABEL.line_height + len(blank) * OR_BLANK.line_height + 5
+    top = -height - 11
+    markup = rectangle(-width / 2, top, width, height, "#fff", ' class="label" rx="4" stroke="#dde2e8"')
+    markup += LABEL.written(lines, 0, top + 3) + OR_BLANK.written(
+        blank, 0, top + 3 + len(lines) * LABEL.line_height
+    )
+    return markup, width, -top
+
+
+def _tag(number: str, left: float) -> str:
+    width = _even(TAG.width(number)) + 6
+    return rectangle(left, -6, width, 11, "#fff", ' rx="3"') + TAG.written([number], left + width / 2, -6)
+
+
+def _pill(text: str, top: float, role: str) -> str:
+    width, top = _even(DETAIL.width(text)) + 14, top - 6
+    shape = rectangle(-width / 2, top, width, PILL_HEIGHT, "#e8ecf1", f' rx="8" stroke="{OUTLINE}"')
+    return f'<g class="{role}">{shape}{DETAIL.written([text], 0, top + 1.5)}</g>'
+
+
+def _edge(thickness: float, start: float) -> tuple[float, float]:
+    return round(max(thickness, THINNEST), 1), round(start, 1)
+
+
+def _even(width: float) -> int:
+    """Even widths keep the sides of centred boxes on whole pixels."""
+    return 2 * math.ceil(width / 2)

@@ -1,0 +1,157 @@
+"""The smallest change to one column that would change a row's prediction."""
+
+import bisect
+import datetime as dt
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from gainwood.present.conditions import levels_test
+from gainwood.table.encode import MICROSECONDS_PER_DAY
+from gainwood.table.schema import Column, Level
+from gainwood.tree.split import AtMost, OneOf, Split
+from gainwood.tree.tree import Tree, choose_labels
+
+Value = Level | dt.date | None
+#: Dates have no natural zero to measure a change against, so they are measured against a year.
+YEAR = {"date": 365, "datetime": 365 * MICROSECONDS_PER_DAY}
+
+
+@dataclass(frozen=True)
+class Change:
+    column: str
+    #: What the column would have to be, such as `> 30.5`, `in {a, b}` or `is blank`.
+    test: str
+    #: The nearest such value; None for a blank.
+    value: Value
+    prediction: Level
+    #: How far the value moves, relative to its own size or the column's levels; 1 for another category.
+    size: float
+
+
+def ways(split: Split, value: float) -> list[tuple[int, float]]:
+    """The branches that an encoded value takes, each with its share."""
+    branch = split.branch(value)
+    return (
+        [(branch, 1.0)] if branch is not None else [each for each in enumerate(split.blank_shares) if each[1]]
+    )
+
+
+def predictions_of(tree: Tree, estimates: np.ndarray) -> list[Level]:
+    if not tree.classes:
+        return estimates[:, 0].tolist()
+    return [tree.classes[label] for label in choose_labels(estimates, tree.costs)]
+
+
+class WhatIf:
+    """Predictions for one row, by column position, with one column at a time set free."""
+
+    def __init__(self, tree: Tree, row: Mapping[int, float]) -> None:
+        self._tree, self._row = tree, row
+        self._split = cache(lambda node: tree.node(node).split)
+        self._ways = cache(lambda node: ways(self._split(node), row[tree.nodes.column.item(node)]))
+
+    def smallest_change(self, at: int, prediction: Level) -> Change | None:
+        column, now = self._tree.columns[at], self._row[at]
+        options = _options(self._tree, at)
+        outcomes = predictions_of(self._tree, self._estimates(at, [value for value, _ in options]))
+        scale = _scale(column, now, [value for value, _ in options])
+        changing = [
+            (_distance(column, now, value, scale), value, test, outcome)
+            for (value, test), outcome in zip(options, outcomes, strict=True)
+            if outcome != prediction
+        ]
+        if not changing:
+            return None
+        size, value, test, outcome = min(changing, key=lambda each: each[0])
+        if value != value:
+            return Change(column.name, test, None, outcome, size)
+        if column.has_levels:
+            alike = [
+                column.levels[int(each[1])] for each in changing if (each[0], each[3]) == (size, outcome)
+            ]
+            return Change(column.name, levels_test(column, alike, 8), alike[0], outcome, size)
+        if now != now and sum(each[3] == outcome for each in changing) == len(options) - 1:
+            test = "is not blank"
+        return Change(column.name, test, column.decode(value), outcome, size)
+
+    def _estimates(self, free: int, values: list[float]) -> np.ndarray:
+        """All the values go down the tree together. They ascend, and the last is a blank."""
+        nodes = self._tree.nodes
+        estimates = np.zeros((len(values), nodes.value.shape[1]))
+        blank = len(values) - 1
+        waiting: list[tuple[int, Sequence[int], float]] = [(0, range(blank), 1.0), (0, [blank], 1.0)]
+        while waiting:
+            node, group, share = waiting.pop()
+            first = nodes.first_child.item(node)
+            if not nodes.n_children[node]:
+                estimates[group] += share * nodes.value[node]
+            elif nodes.column[node] != free:
+                waiting.extend((first + branch, group, share * part) for branch, part in self._ways(node))
+            else:
+                for branch, members, part in _parted(self._split(node), values, group):
+                    if members and part:
+                        waiting.append((first + branch, members, share * part))
+        return estimates
+
+
+def _parted(
+    split: Split, values: list[float], group: Sequence[int]
+) -> list[tuple[int, Sequence[int], float]]:
+    """Which of the `group`'s values take each branch, and with what share."""
+    first, some = split.conditions[0], values[group[0]]
+    if some == some and isinstance(first, AtMost):
+        cut = bisect.bisect_right(group, first.threshold, key=values.__getitem__)
+        return [(0, group[:cut], 1.0), (1, group[cut:], 1.0)]
+    if some != some or not split.column.has_levels:
+        return [(branch, group, part) for branch, part in ways(split, some)]
+    named = {
+        level: branch
+        for branch, each in enumerate(split.conditions)
+        if isinstance(each, OneOf)
+        for level in each.levels
+    }
+    members: dict[int | None, list[int]] = {}
+    for code in group:
+        members.setdefault(named.get(split.column.levels[code]), []).append(code)
+    unnamed = members.pop(None, [])
+    return [
+        *((branch, codes, 1.0) for branch, codes in members.items() if branch is not None),
+        *((branch, unnamed, part) for branch, part in enumerate(split.blank_shares)),
+    ]
+
+
+def _options(tree: Tree, at: int) -> list[tuple[float, str]]:
+    """Values that stand for all that the column could be, ascending and then a blank, with their tests."""
+    column, nodes = tree.columns[at], tree.nodes
+    if column.has_levels:
+        return [*((code, "") for code in range(len(column.levels))), (math.nan, "is blank")]
+    tests = (nodes.column == at) & (nodes.threshold < math.inf)
+    pairs = zip(nodes.wide_threshold[tests].tolist(), nodes.threshold[tests].tolist(), strict=True)
+    options = []
+    for threshold in sorted({wide or narrow for wide, narrow in pairs}):
+        if column.kind == "number" or math.isinf(threshold):
+            below, above = threshold, math.nextafter(threshold, math.inf)
+        else:
+            below, above = math.floor(threshold), math.floor(threshold) + 1
+        options += [(below, f"<= {column.spell(threshold)}"), (above, f"> {column.spell(threshold)}")]
+    return [*sorted(options or [(0, "is not blank")], key=lambda each: each[0]), (math.nan, "is blank")]
+
+
+def _scale(column: Column, now: float, values: list[float]) -> float:
+    if column.has_levels:
+        return len(column.levels)
+    finite = [each for each in (*values, now) if math.isfinite(each)] or [0]
+    return max(max(finite) - min(finite), YEAR.get(column.kind) or max(map(abs, finite))) or 1
+
+
+def _distance(column: Column, now: float, value: float, scale: float) -> float:
+    """Emptying a column comes last, since it changes what is known and not what is so."""
+    if value != value:
+        return 2
+    if now != now or (column.has_levels and (not column.ordered or now < 0)):
+        return 1
+    return min(abs(value - now) / scale, 1.5)

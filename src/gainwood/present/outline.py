@@ -1,0 +1,40 @@
+"""The tree as plain data for other programs: what `gainwood show --json` prints."""
+
+from typing import Any
+
+from gainwood.present.conditions import branch_tests
+from gainwood.present.folding import shown_nodes
+from gainwood.record import Record
+from gainwood.tree.tree import Node
+
+
+def outline(record: Record, *, max_depth: int | None = None, max_leaves: int | None = None) -> dict[str, Any]:
+    tree = record.tree
+    shown = shown_nodes(tree, max_depth, max_leaves)
+    return {
+        "target": tree.target.name,
+        "task": tree.task,
+        "method": record.recipe.method,
+        "classes": tree.classes,
+        "rows": tree.root.rows,
+        "leaves": tree.n_leaves,
+        "depth": tree.depth,
+        "validation": record.validation,
+        "findings": record.findings,
+        "edits": record.edits,
+        "importance": tree.importance(),
+        "nodes": [_node(tree.node(at)) for at in shown.nonzero()[0].tolist()],
+    }
+
+
+def _node(node: Node) -> dict[str, Any]:
+    described = {"node": node.number, "rows": node.rows, "weight": node.weight, "prediction": node.prediction}
+    if node.tree.classes:
+        described |= {"counts": node.counts, "probabilities": node.probabilities}
+    elif node.weight:
+        described |= {"mean": node.mean, "spread": node.spread}
+    if not node.is_leaf:
+        tests = zip(branch_tests(node), node.children, strict=True)
+        branches = [{"test": test, "node": child.number} for test, child in tests]
+        described |= {"column": node.column, "training_gain": node.gain, "branches": branches}
+    return described

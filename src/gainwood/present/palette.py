@@ -1,0 +1,135 @@
+"""Colours for classes and for numbers, and the legend that explains them."""
+
+import numpy as np
+
+from gainwood.present.conditions import level_text
+from gainwood.present.figures import class_shares, target_figure
+from gainwood.present.lettering import INK, QUIET, Lettering, rectangle
+from gainwood.tree.tree import Node, Tree
+
+#: Okabe and Ito's colours, which stay apart under every common kind of colour blindness.
+COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#d9c91f")
+#: No larger set of colours does, so further classes take the same ones striped, then dotted.
+TEXTURES = (
+    '<path d="M0 5L5 0M-1 1L1-1M4 6L6 4" stroke="#fff" stroke-width="1.3"/>',
+    '<circle cx="2.5" cy="2.5" r="1.2" fill="#1c2430"/>',
+)
+MOST_CLASSES = len(COLOURS) * (1 + len(TEXTURES))
+OTHER = "#8b94a1"
+BAR_HEIGHT = 9
+LEGEND = Lettering(12)
+
+
+def tint(colour: str, strength: float) -> str:
+    """The colour at this strength on white, opaque so that nothing shows through it."""
+    channels = (round(255 - (255 - channel) * strength) for channel in bytes.fromhex(colour[1:]))
+    return "#" + bytes(channels).hex()
+
+
+class ClassPalette:
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+        largest = sorted(np.argsort(-tree.nodes.stats[0], kind="stable")[:MOST_CLASSES].tolist())
+        self._places = {label: place for place, label in enumerate(largest)}
+
+    def colour(self, label: int) -> str:
+        return COLOURS[self._places[label] % len(COLOURS)] if label in self._places else OTHER
+
+    def paint(self, label: int) -> str:
+        place = self._places.get(label, 0)
+        return f"url(#gainwood-{place})" if place >= len(COLOURS) else self.colour(label)
+
+    def definitions(self) -> str:
+        return "".join(
+            f'<pattern id="gainwood-{place}" width="5" height="5" patternUnits="userSpaceOnUse">'
+            f"{rectangle(0, 0, 5, 5, self.colour(label))}{TEXTURES[place // len(COLOURS) - 1]}</pattern>"
+            for label, place in self._places.items()
+            if place >= len(COLOURS)
+        )
+
+    def leaf(self, node: Node) -> tuple[str, str]:
+        """The fill and the outline."""
+        colour = self.colour(self._tree.labels[node.number])
+        return tint(colour, 0.2), colour
+
+    def bar(self, node: Node, width: float, top: float) -> str:
+        """The class shares side by side."""
+        shares = class_shares(node)
+        parts = [(self.paint(label), shares[label]) for label in self._places]
+        parts.append((OTHER, sum(shares) - sum(share for _, share in parts)))
+        left, drawn = -width / 2, []
+        for paint, share in parts:
+            if length := round(share * width, 1):
+                drawn.append(rectangle(round(left, 1), top, length, BAR_HEIGHT, paint))
+                left += length
+        return "".join(drawn)
+
+    def legend(self) -> list[tuple[str, float]]:
+        """The entries of the legend, each with its width."""
+        entries = [(self.paint(label), level_text(self._tree.classes[label])) for label in self._places]
+        if others := len(self._tree.classes) - len(entries):
+            entries.append((OTHER, f"the other {others:,}"))
+        return [_key(rectangle(0, 1, 18, 13, paint, ' rx="2"'), 18, name) for paint, name in entries]
+
+
+class NumberPalette:
+    def __init__(self, tree: Tree) -> None:
+        self._tree, nodes = tree, tree.nodes
+        predictions = nodes.value[nodes.n_children == 0, 0]
+        self._least, self._most = float(predictions.min()), float(predictions.max())
+        means, spreads = nodes.stats[nodes.weight > 0, 0], np.sqrt(nodes.stats[nodes.weight > 0, 1])
+        self._low, self._high = float((means - spreads).min()), float((means + spreads).max())
+
+    def definitions(self) -> str:
+        return ""
+
+    def leaf(self, node: Node) -> tuple[str, str]:
+        return self._shade(_place(float(node.prediction), self._least, self._most)), COLOURS[0]
+
+    def bar(self, node: Node, width: float, top: float) -> str:
+        """The mean and the spread, on one scale for the whole tree."""
+        start, mean, stop = (
+            round((_place(node.mean + side * node.spread, self._low, self._high) - 0.5) * width, 1)
+            for side in (-1, 0, 1)
+        )
+        return _strip(-width / 2, start, mean, stop, width / 2, top)
+
+    def legend(self) -> list[tuple[str, float]]:
+        least, most, low, high = (
+            target_figure(self._tree, each) for each in (self._least, self._most, self._low, self._high)
+        )
+        ramp = "".join(rectangle(12 * step, 1, 12, 13, self._shade(step / 4)) for step in range(5))
+        return [
+            _key(ramp, 60, f"predictions from {least} to {most}"),
+            _key(_strip(0, 15, 28, 41, 60, 3), 60, f"mean and spread, on a scale from {low} to {high}"),
+        ]
+
+    @staticmethod
+    def _shade(place: float) -> str:
+        return tint("#2f9be0", 0.06 + 0.6 * place)
+
+
+Palette = ClassPalette | NumberPalette
+
+
+def palette_for(tree: Tree) -> Palette:
+    return ClassPalette(tree) if tree.classes else NumberPalette(tree)
+
+
+def _place(number: float, low: float, high: float) -> float:
+    return min(max((number - low) / (high - low), 0), 1) if high > low else 0.5
+
+
+def _strip(left: float, start: float, mean: float, stop: float, right: float, top: float) -> str:
+    return (
+        rectangle(left, top + 1, right - left, 7, "#fff", f' stroke="{QUIET}" stroke-width=".4"')
+        + rectangle(start, top + 1, stop - start, 7, COLOURS[1])
+        + rectangle(mean - 1, top - 1, 2, 11, INK)
+    )
+
+
+def _key(sample: str, sample_width: float, name: str) -> tuple[str, float]:
+    lines = LEGEND.lines(name, 420, most=1)
+    return sample + LEGEND.written(lines, sample_width + 6, 0, "start"), sample_width + 6 + LEGEND.widest(
+        lines
+    )

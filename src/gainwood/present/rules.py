@@ -1,0 +1,208 @@
+"""The tree as a list of rules, one per leaf."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, overload
+
+from rich.cells import cell_len
+
+from gainwood.errors import InputError, unknown
+from gainwood.present import figures
+from gainwood.present.clauses import leaf_clauses
+from gainwood.present.text import WIDTH, paragraphs
+from gainwood.present.wrapping import wrapped
+from gainwood.table.encode import UNSEEN, level_positions
+from gainwood.table.schema import Level
+from gainwood.text import counted, plain
+from gainwood.tree.tree import Node, Tree
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Z = 1.959964
+#: Student's t for 95%, by degrees of freedom, until the series in `_mean_interval` is close enough.
+SMALL_T = {1: 12.7062, 2: 4.3027, 3: 3.1824, 4: 2.7764}
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Its figures describe the training rows."""
+
+    #: The number of its leaf.
+    node: int
+    #: One per column; a row must meet them all.
+    conditions: tuple[str, ...]
+    prediction: Level
+    rows: float
+    #: Of all the training weight.
+    share: float
+    #: The share of its rows that have the predicted class. None for regression, or without rows.
+    confidence: float | None = None
+    #: 95%, for the confidence or for the mean. None if there are too few rows.
+    interval: tuple[float, float] | None = None
+    mean: float | None = None
+    spread: float | None = None
+
+    @property
+    def condition(self) -> str:
+        """The conditions on one line."""
+        several = len(self.conditions) > 1
+        parts = (f"({each})" if several and each.endswith(" or blank") else each for each in self.conditions)
+        return " and ".join(parts) or "always"
+
+
+_ORDERS: dict[str, Callable[[Rule, Tree], Any]] = {
+    "tree": lambda rule, tree: 0,
+    "rows": lambda rule, tree: -rule.rows,
+    "confidence": lambda rule, tree: (-(rule.confidence or 0), rule.spread or 0, -rule.rows),
+    "prediction": lambda rule, tree: (
+        tree.labels[rule.node] if tree.classes else rule.prediction,
+        -rule.rows,
+    ),
+}
+
+
+def rules(tree: Tree, *, sort: str = "tree", predicts: Level | None = None) -> "Rules":
+    """`sort` is tree (left to right), rows, confidence or prediction. `predicts` keeps one class's rules."""
+    if sort not in _ORDERS:
+        raise unknown("order of rules", sort, _ORDERS)
+    label = None if predicts is None else _label(tree, predicts)
+    found = [
+        _rule(leaf, tuple(map(str, clauses)))
+        for leaf, clauses in leaf_clauses(tree)
+        if label is None or tree.labels[leaf.number] == label
+    ]
+    return Rules(
+        tree,
+        sorted(found, key=lambda rule: (sort == "confidence" and not rule.rows, _ORDERS[sort](rule, tree))),
+    )
+
+
+class Rules(Sequence[Rule]):
+    """A sequence of `Rule`. Print it, or take `to_frame()`."""
+
+    def __init__(self, tree: Tree, found: Sequence[Rule]) -> None:
+        self._tree, self._rules = tree, tuple(found)
+
+    def __len__(self) -> int:
+        return len(self._rules)
+
+    @overload
+    def __getitem__(self, at: int) -> Rule: ...
+    @overload
+    def __getitem__(self, at: slice) -> "Rules": ...
+    def __getitem__(self, at: int | slice) -> "Rule | Rules":
+        return Rules(self._tree, self._rules[at]) if isinstance(at, slice) else self._rules[at]
+
+    def to_frame(self) -> "pl.DataFrame":
+        """A Polars frame with a row per rule."""
+        import polars as pl
+
+        def numbers(values: list[float | None]) -> pl.Series:
+            return pl.Series(values, dtype=pl.Float64)
+
+        tree = self._tree
+        predictions = tree.class_array[tree.labels] if tree.classes else tree.nodes.value[:, 0]
+        nodes = pl.Series([rule.node for rule in self], dtype=pl.Int64)
+        measures = ("share", "confidence") if tree.classes else ("share", "mean", "spread")
+        return pl.DataFrame(
+            {
+                "node": nodes,
+                "condition": pl.Series([rule.condition for rule in self], dtype=pl.String),
+                "prediction": pl.Series(predictions.tolist(), strict=False).gather(nodes),
+                "rows": pl.Series(
+                    [rule.rows for rule in self], dtype=pl.Float64 if tree.blends else pl.Int64
+                ),
+                **{name: numbers([getattr(rule, name) for rule in self]) for name in measures},
+                "low": numbers([rule.interval[0] if rule.interval else None for rule in self]),
+                "high": numbers([rule.interval[1] if rule.interval else None for rule in self]),
+            }
+        )
+
+    def notes(self) -> list[str]:
+        """What a reader needs to know to apply the rules."""
+        tree = self._tree
+        notes = ["Every row matches exactly one rule of the tree."]
+        if tree.blends and tree.used:
+            notes = [
+                "A row with a known value in every column asked matches exactly one rule of the tree. A row "
+                "with a blank, or a new value, is shared among the rules that its other values allow, in the "
+                "proportions of the training rows, and their probabilities are averaged."
+            ]
+        elif any(tree.columns[at].kind == "category" for at in tree.used):
+            notes[0] += " A value that training never met counts as blank."
+        notes.append("The figures describe the training rows, so expect somewhat less on new ones.")
+        return notes + figures.figure_notes(tree, [rule.node for rule in self])
+
+    def __str__(self) -> str:
+        tree = self._tree
+        count = counted(tree.n_leaves, "rule")
+        count = count if len(self) == tree.n_leaves else f"{len(self):,} of the {count}"
+        overruled = figures.overruled(tree)
+        blocks = [self._block(rule, "*" * bool(overruled[rule.node])) for rule in self]
+        return "\n\n".join(
+            [f"{count} for {plain(tree.target.name)}", *blocks, "\n".join(paragraphs(self.notes()))]
+        )
+
+    __repr__ = __str__
+
+    def _block(self, rule: Rule, mark: str) -> str:
+        tree, node = self._tree, self._tree.node(rule.node)
+        lines = [f"[{rule.node}] {plain(tree.target.name)} = {figures.prediction_text(node)}{mark}"]
+        for at, condition in enumerate(rule.conditions):
+            first, *more = wrapped(condition, WIDTH - 10, cell_len)
+            lines += [f"    {'and' if at else 'if '} {first}", *(" " * 10 + line for line in more)]
+        size = f"{figures.rows_text(node)} ({figures.percent(rule.share)} of all)" if rule.rows else "0 rows"
+        return "\n".join([*lines, f"    {size}, {evidence_text(tree, rule)}"])
+
+
+def interval_text(tree: Tree, rule: Rule) -> str:
+    ends = rule.interval or ()
+    return " to ".join(
+        figures.percent(end) if tree.classes else figures.target_figure(tree, end) for end in ends
+    )
+
+
+def evidence_text(tree: Tree, rule: Rule) -> str:
+    interval = f" (95% interval {interval_text(tree, rule)})" if rule.interval else ""
+    if rule.confidence is not None:
+        return f"confidence {figures.percent(rule.confidence)}{interval}"
+    if rule.mean is None or rule.spread is None:
+        return "predicts as the node above it"
+    mean, spread = (figures.target_figure(tree, each) for each in (rule.mean, rule.spread))
+    return f"mean {mean}{interval}, spread {spread}"
+
+
+def _label(tree: Tree, wanted: Level) -> int:
+    if not tree.classes:
+        raise InputError(f"{tree.target.name!r} is a number, so its rules cannot be filtered by class.")
+    if (label := level_positions(tree.target, [wanted])[0]) == UNSEEN:
+        raise unknown("class", wanted, tree.classes)
+    return label
+
+
+def _rule(leaf: Node, conditions: tuple[str, ...]) -> Rule:
+    tree, rows = leaf.tree, figures.row_count(leaf)
+    common = leaf.number, conditions, leaf.prediction, rows, leaf.weight / tree.root.weight
+    if not leaf.weight or not rows:
+        return Rule(*common)
+    if tree.classes:
+        confidence = min(figures.class_shares(leaf)[tree.labels[leaf.number]], 1)
+        return Rule(*common, confidence, _share_interval(confidence, rows))
+    return Rule(*common, None, _mean_interval(leaf), leaf.mean, leaf.spread)
+
+
+def _share_interval(share: float, rows: float) -> tuple[float, float]:
+    """Wilson's."""
+    middle = (share * rows + Z**2 / 2) / (rows + Z**2)
+    half = Z * math.sqrt(share * (1 - share) * rows + Z**2 / 4) / (rows + Z**2)
+    return min(max(middle - half, 0), share), max(min(middle + half, 1), share)
+
+
+def _mean_interval(leaf: Node) -> tuple[float, float] | None:
+    if (freedom := leaf.rows - 1) < 1:
+        return None
+    t = SMALL_T.get(freedom) or Z + 2.37227 / freedom + 2.8225 / freedom**2 + 2.5558 / freedom**3
+    half = t * leaf.spread / math.sqrt(freedom)
+    return leaf.mean - half, leaf.mean + half
