@@ -1,0 +1,130 @@
+"""The report: one offline page for a reader who has never seen a decision tree."""
+
+from typing import Any
+
+import numpy as np
+
+from gainwood.assess.results import Validation
+from gainwood.present import charts, figures
+from gainwood.present.boxes import boxes_of
+from gainwood.present.conditions import level_text
+from gainwood.present.folding import shown_nodes
+from gainwood.present.layout import arrange
+from gainwood.present.lettering import FONTS
+from gainwood.present.pages import render
+from gainwood.present.palette import palette_for
+from gainwood.present.report_data import form_fields, script_data
+from gainwood.present.rules import interval_text, rules
+from gainwood.present.svg import tree_markup
+from gainwood.present.text import heading
+from gainwood.present.verdict import METRIC_NAMES, score_text, verdict_lines
+from gainwood.record import Record
+from gainwood.text import amount
+from gainwood.tree.tree import Tree
+
+OPEN_LEAVES = 12
+#: Past these a page grows slow, and nobody reads on. The form still uses the whole tree.
+MOST_LEAVES, MOST_RULES, MOST_COLUMNS, MOST_CLASSES = 1000, 200, 20, 25
+VERDICTS = {
+    "beats_baseline": ("good", "The tree beats the baseline on rows that it never saw."),
+    "no_better": ("bad", "The tree does not beat the baseline."),
+    "too_small": ("warn", "There are too few rows to tell whether the tree beats the baseline."),
+}
+
+
+def to_html(record: Record, *, title: str | None = None, max_leaves: int | None = OPEN_LEAVES) -> str:
+    """The tree starts folded to `max_leaves` ends, and the reader can unfold it."""
+    tree, validation = record.tree, record.validation
+    opened = shown_nodes(tree, max_leaves=max_leaves)
+    drawn, palette = opened | shown_nodes(tree, max_leaves=MOST_LEAVES), palette_for(tree)
+    boxes, fields = boxes_of(tree, drawn, palette, foldable=True), form_fields(tree)
+    is_open = set(tree.nodes.parent[opened].tolist())
+    placed = arrange(
+        boxes, [at for at, box in enumerate(boxes) if not at or boxes[box.parent].node in is_open]
+    )
+    used = {field.name for field in fields}
+    return render(
+        "report.html",
+        record=record,
+        tree=tree,
+        title=title or f"What predicts {tree.target.name}",
+        heading=heading(record),
+        verdict=_verdict(record, used),
+        picture=tree_markup(boxes, placed),
+        placed=placed,
+        palette=palette,
+        fonts=FONTS,
+        whole=bool(drawn.all()),
+        notes=figures.reading_notes(tree, drawn),
+        fields=fields,
+        rules=_rules(tree),
+        importance=[each for each in tree.importance().items() if each[0] in used][:MOST_COLUMNS],
+        confusion=validation and validation.confusion and _confusion(tree, validation),
+        residuals=validation and validation.residuals and charts.residual_chart(validation.residuals),
+        by_size=validation and len(validation.by_size) > 1 and charts.size_chart(validation, tree.n_leaves),
+        data=script_data(record, boxes, fields),
+        percent=figures.percent,
+        amount=amount,
+        level_text=level_text,
+    )
+
+
+def _verdict(record: Record, used: set[str]) -> dict[str, Any]:
+    """The same words as in the terminal, with the conclusion and the scores lifted out."""
+    validation = record.validation
+    leaking = any(each.kind == "leak" and used.intersection(each.columns) for each in record.findings)
+    tone, conclusion = "warn", "This tree was not tested on rows that it never saw."
+    tiles = []
+    if validation:
+        tone, conclusion = VERDICTS[validation.verdict]
+        metric, name = validation.metric, METRIC_NAMES[validation.metric]
+        guess = "the commonest class" if record.tree.classes else "the mean"
+        scores = [(validation.score, f"{name} on held-out rows")]
+        if validation.without:
+            scores.append((validation.without.score, "without the flagged columns"))
+        scores.append((validation.baseline, f"baseline: always guessing {guess}"))
+        tiles = [(score_text(metric, score), words) for score, words in scores]
+    if leaking:
+        tone, conclusion = (
+            "bad",
+            "Do not trust this tree yet: it uses a column that may give the answer away.",
+        )
+    elif validation and record.edits:
+        tone, conclusion = "warn", "This tree was edited by hand after it was tested."
+    lines = [line for line in verdict_lines(record) if line and line != conclusion]
+    return {"tone": tone, "conclusion": conclusion, "tiles": tiles, "lines": lines}
+
+
+def _rules(tree: Tree) -> dict[str, Any]:
+    largest, overruled = rules(tree, sort="rows")[:MOST_RULES], figures.overruled(tree)
+    rows = [
+        {
+            "rule": rule,
+            "says": figures.prediction_text(tree.node(rule.node)),
+            "mark": "*" * bool(overruled[rule.node]),
+            "rank": tree.labels.item(rule.node) if tree.classes else rule.prediction,
+            "interval": interval_text(tree, rule),
+            "figures": [
+                figures.target_figure(tree, each) for each in (rule.mean, rule.spread) if each is not None
+            ],
+        }
+        for rule in largest
+    ]
+    return {"rows": rows, "notes": largest.notes()}
+
+
+def _confusion(tree: Tree, validation: Validation) -> dict[str, Any]:
+    """The largest classes. Past a few, the columns are headed by the numbers of the rows."""
+    counts = np.array(validation.confusion)
+    totals = counts.sum(axis=1)
+    kept = sorted(np.argsort(-totals, kind="stable")[:MOST_CLASSES].tolist())
+    names = [level_text(tree.classes[at]) for at in kept]
+    rows = [
+        {
+            "name": name,
+            "cells": [(counts[actual, at], counts[actual, at] / (totals[actual] or 1)) for at in kept],
+            "right": figures.percent(counts[actual, actual] / totals[actual]) if totals[actual] else "",
+        }
+        for actual, name in zip(kept, names, strict=True)
+    ]
+    return {"rows": rows, "numbered": len(names) > 2 and sum(len(name) + 3 for name in names) > 48}

@@ -1,0 +1,126 @@
+"""What the report's script is given: how to route a typed row, and each node's details in finished words."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from gainwood.present import figures, layout
+from gainwood.present.conditions import bare, branch_tests, level_text
+from gainwood.present.layout import Box
+from gainwood.record import Record
+from gainwood.table.schema import Level
+from gainwood.text import amount, plain
+from gainwood.tree.split import AtMost, OneOf
+from gainwood.tree.tree import LABEL_TOLERANCE, Node, Tree
+
+MOST_LEVELS, MOST_CLASSES = 40, 20
+
+
+@dataclass(frozen=True)
+class Field:
+    """One input of the form."""
+
+    position: int
+    name: str
+    kind: str
+    #: Each level on offer, with its code.
+    codes: dict[Level, int]
+
+
+def form_fields(tree: Tree) -> list[Field]:
+    """Most important first. Of a long list of levels, which may be names, only those that the tree tests."""
+    tested: dict[str, set[Level]] = {tree.columns[at].name: set() for at in tree.used}
+    for node in tree.walk():
+        if split := node.split:
+            tested[split.column.name].update(
+                *(each.levels for each in split.conditions if isinstance(each, OneOf))
+            )
+    fields = {}
+    for at in tree.used:
+        column = tree.columns[at]
+        offered = tested[column.name] if len(column.levels) > MOST_LEVELS else set(column.levels)
+        codes = {level: code for code, level in enumerate(column.levels) if level in offered}
+        fields[column.name] = Field(at, column.name, column.kind, codes)
+    return [fields[name] for name in tree.importance() if name in fields]
+
+
+def script_data(record: Record, boxes: Sequence[Box], fields: Sequence[Field]) -> dict[str, Any]:
+    tree = record.tree
+    by_name, overruled = {field.name: field for field in fields}, figures.overruled(tree)
+    nodes = [_routing(tree.node(at), by_name) for at in range(tree.n_nodes)]
+    for at in (box.node for box in boxes if box.node is not None):
+        nodes[at] |= _details(record, tree.node(at), bool(overruled[at]))
+    return {
+        "classes": [level_text(each) for each in tree.classes],
+        "blends": tree.blends,
+        "costs": None if tree.costs is None else (tree.costs / (tree.costs.max() or 1)).tolist(),
+        "tolerance": LABEL_TOLERANCE,
+        "spacing": [layout.GAP, layout.LEAST_BEND, layout.MOST_BEND, layout.BEND_PER_WIDTH],
+        "boxes": [
+            [box.node, box.parent, box.width, box.height, box.label_height, box.start] for box in boxes
+        ],
+        "nodes": nodes,
+    }
+
+
+def _routing(node: Node, fields: dict[str, Field]) -> dict[str, Any]:
+    common = {"weight": node.weight, "rows": figures.rows_text(node)}
+    if (split := node.split) is None:
+        value = node.tree.nodes.value[node.number].tolist()
+        return common | {"value": value, "says": figures.prediction_text(node)}
+    field, first = fields[split.column.name], split.conditions[0]
+    routing = common | {
+        "field": field.position,
+        "column": plain(field.name),
+        "first": node.children[0].number,
+        "tests": [bare(test) for test in branch_tests(node, MOST_LEVELS)],
+        "blank": split.blank_branch,
+    }
+    if split.column.has_levels:
+        named = ((branch, each) for branch, each in enumerate(split.conditions) if isinstance(each, OneOf))
+        return routing | {"levels": {field.codes[level]: at for at, each in named for level in each.levels}}
+    # As text, which keeps infinities and the whole numbers that a JavaScript number would round.
+    threshold = first.threshold if isinstance(first, AtMost) else math.inf
+    return routing | {"threshold": repr(threshold).replace("inf", "Infinity")}
+
+
+def _details(record: Record, node: Node, overruled: bool) -> dict[str, Any]:
+    """`tables` are lists of rows, each with its headings first."""
+    tree = node.tree
+    facts = [
+        f"{figures.rows_text(node)} in training, {figures.percent(node.weight / tree.root.weight)} of all."
+    ]
+    if node.is_leaf:
+        facts.append(f"Predicts {figures.prediction_text(node)}.")
+        facts += [figures.why_overruled(node)] * overruled
+    if not node.weight:
+        return {"facts": [*facts, "It takes the prediction of the node above it."], "tables": []}
+    tables = [_class_table(node)] if tree.classes else []
+    if not tree.classes:
+        facts.append(f"{figures.shares_text(node).capitalize()}.")
+    if not node.is_leaf:
+        others = record.runners_up.get(node.number, ())
+        tables.append(
+            [
+                ["Question", f"Training gain ({figures.GAIN_UNITS[tree.criterion]})"],
+                [f"{plain(node.column)} (asked)", figures.figure(node.gain)],
+                *([f"{plain(each.column)} {plain(each.test)}", figures.figure(each.gain)] for each in others),
+            ]
+        )
+    return {"facts": facts, "tables": tables}
+
+
+def _class_table(node: Node) -> list[list[str]]:
+    counts, shares, chances = node.counts, figures.class_shares(node), node.probabilities
+    met = sorted((at for at, count in enumerate(counts) if count), key=lambda at: -counts[at])[:MOST_CLASSES]
+    rows = [["Class", "Count", "Share", "Estimate"]] + [
+        [
+            level_text(node.tree.classes[at]),
+            amount(counts[at]),
+            *map(figures.percent, (shares[at], chances[at])),
+        ]
+        for at in met
+    ]
+    estimates_differ = node.is_leaf and any(row[2] != row[3] for row in rows[1:])
+    return rows if estimates_differ else [row[:3] for row in rows]
