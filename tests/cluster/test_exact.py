@@ -92,7 +92,7 @@ def test_cart_goes_on_without_gain_and_id3_stops():
 
 
 def test_nodes_that_do_not_fit_one_pass_take_several(monkeypatch):
-    monkeypatch.setattr(search, "NUMBERS_AT_ONCE", 1)
+    monkeypatch.setattr(search, "HISTOGRAM_SHARE", 0)
     compare(random_frame(0, 3, 1000)[0], max_leaves=5)
 
 

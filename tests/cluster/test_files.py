@@ -53,6 +53,7 @@ TEXTS = {
     "title": "Sales of 2024\n\n" + FRAME.write_csv(),
     "decimal commas": FRAME.write_csv(separator=";", decimal_comma=True, line_terminator="\r\n"),
     "line breaks in cells": FRAME.with_columns(pl.col("kind") + '\n"\n' + "x\n" * 20 + "end").write_csv(),
+    "a long run of NA": FRAME.sort("real").write_csv(null_value="NA") + "1,NA,NA,0.5,true,1\n" * 3000,
     "json lines": FRAME.write_ndjson(),
 }
 
@@ -60,7 +61,7 @@ TEXTS = {
 @pytest.mark.parametrize("name", TEXTS)
 def test_a_large_text_file_is_cut_between_rows(name, tmp_path):
     (tmp_path / "table.txt").write_bytes(TEXTS[name].encode())
-    assert compare(tmp_path / "table.txt").tree.root.rows == FRAME.height
+    assert compare(tmp_path / "table.txt").tree.root.rows >= FRAME.height
 
 
 def test_a_packed_file_is_read_whole(tmp_path):

@@ -20,7 +20,7 @@ class InlinePool(Pool):
     def __init__(self):
         self.threads, self.bytes_per_thread, self.part_bytes = 2, 2**30, 2**26
 
-    def connected(self, cluster):
+    def connected(self, cluster, threads):
         return nullcontext(self)
 
     def start(self, tasks):

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from gainwood.errors import InputError
 from gainwood.options import Options
 from gainwood.table.dataset import Dataset, as_target, as_weights, check_largest_weight, feature_positions
 from gainwood.table.encode import Encoded, as_levels, conformed, encode, in_order, is_blank
-from gainwood.table.meaning.cells import Values
+from gainwood.table.meaning.cells import BLANK_WORDS, Values
 from gainwood.table.meaning.levels import joined
 from gainwood.table.schema import MAX_CLASSES, Column, Level, Reading
 from gainwood.table.source import Source
@@ -45,6 +46,17 @@ class Summary:
     #: The target's distinct values, as far as they could be classes.
     targets: np.ndarray = field(default_factory=lambda: np.empty(0))
     fingerprint: int = 0
+
+    @cached_property
+    def only_gaps(self) -> set[str]:
+        """A text file's columns with only words like NA here: blanks, if other parts hold numbers."""
+        texts = self.columns.values() if self.reading and self.reading.separator else ()
+        words = set(BLANK_WORDS)
+        return {
+            each.name
+            for each in texts
+            if each.levels and all(str(level).lower() in words for level in each.levels)
+        }
 
 
 @dataclass(frozen=True)
@@ -123,13 +135,20 @@ class Agreement:
                     f"The partitions disagree: {other.name} lacks {listed([*map(repr, lacking)], most=4)}, "
                     f"which {one.name} has. Give all of them the same columns."
                 )
-        for name in summary.dtypes:
+        if summary is not first:  # two partitions agree, so a name that they lack is the user's slip
+            self.check_names()
+        gaps = summary.only_gaps - {self._target}
+        for name in (each for each in summary.dtypes if each not in gaps):
             column = summary.columns[name]
             holds, witness = self._holds.setdefault(name, (_contents(column), summary.name))
             if holds != _contents(column):
+                in_text = summary.reading and summary.reading.separator
+                way_out = (
+                    "Name it in --categorical or --ignore" if in_text else "Give it one type, or ignore it"
+                )
                 raise InputError(
                     f"The partitions disagree: {name!r} holds {holds} in {witness}, but "
-                    f"{_contents(column)} in {summary.name}. Give it one type, or ignore it."
+                    f"{_contents(column)} in {summary.name}. {way_out}."
                 )
             if column.levels:
                 self._levels.setdefault(name, set()).update(column.levels)
@@ -202,6 +221,7 @@ def _reading(summaries: Sequence[Summary], given: Reading) -> Reading | None:
 def _merged(name: str, summaries: Sequence[Summary], reading: Reading | None) -> Encoded:
     """The column that the partitions make together, and no values of the type that it needs."""
     showing = [each for each in summaries if name in each.dtypes]
+    showing = [each for each in showing if not each.columns[name].has_levels] or showing
     if not showing:
         return summaries[0].columns[name], np.empty(0, np.float32)
     columns, dtypes = [each.columns[name] for each in showing], {each.dtypes[name] for each in showing}

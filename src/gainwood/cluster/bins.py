@@ -7,7 +7,7 @@ import numpy as np
 from distributed import Future
 
 from gainwood.cluster.pieces import Piece, Spread
-from gainwood.cluster.pool import task
+from gainwood.cluster.pool import added, task
 from gainwood.kernels.histogram import BLANK_KEY, LEAST_KEY, MOST_BINS, assign_bins, write_keys
 from gainwood.table.dataset import Dataset
 
@@ -33,7 +33,7 @@ def binned(table: Spread, sample: Future) -> Bins:
     edges = task(_edges, sample)
     both: list[Any] = [task(_bin, piece, edges) for piece in table.pieces]
     *pieces, spans = table.pool.start(
-        [*(each[0] for each in both), task(_widest, *(each[1] for each in both))]
+        [*(each[0] for each in both), added([each[1] for each in both], _widest)]
     )
     return Bins(pieces, *table.pool.result(spans))
 

@@ -44,7 +44,7 @@ class Grower:
         searcher = Searcher(table, self.bins, recipe, self.rules, n_bins)
         budget = LeafBudget(recipe.max_leaves, 1) if recipe.max_leaves else None
         bounds = UNBOUNDED[None] if self.rules.direction.any() else np.empty((0, 0))
-        places = table.pool.start([task(_start, piece, rows=rows) for piece in table.pieces])
+        places = table.pool.start([task(_start, piece, rows=rows) for piece in table.targets])
         nodes, is_stub = self._described(places, 1), []
         generations: list[Nodes] = []
         while True:
@@ -82,7 +82,7 @@ class Grower:
         n_classes = self.table.schema.n_classes
         figures = [
             task(describe, *each, n_nodes=n_nodes, n_classes=n_classes)
-            for each in zip(self.table.pieces, places, strict=True)
+            for each in zip(self.table.targets, places, strict=True)
         ]
         total = self.table.pool.total(figures, add_class_figures if n_classes else add_number_figures)
         return Nodes.of_leaves(*total, bool(n_classes))

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import dask
@@ -23,6 +24,8 @@ from gainwood.table.source import Source
 
 #: Rows are not spread more thinly than this to keep threads busy, and a sample has this many.
 MANY_ROWS = 100_000
+#: However wide they are, a task can hold this many.
+FEW_ROWS = 100
 #: The share of a thread's memory that growing subtrees may take.
 GROWING_SHARE = 0.25
 
@@ -55,7 +58,16 @@ def spread(
         expected = [(each, summaries[each.partition].fingerprint) for each in slices]
         pieces.append(task(_piece, described, *inputs, expected=expected, start=start))
         start += sum(each.stop - each.start for each in slices)
-    return Spread(pool, schema, pool.start(pieces), n_rows, min(most, growing), min(MANY_ROWS, growing))
+    held, growing = (
+        pool.start([*pieces, *(task(_without_values, each) for each in pieces)]),
+        max(growing, FEW_ROWS),
+    )
+    limits = min(most, growing), min(MANY_ROWS, growing)
+    return Spread(pool, schema, held[: len(pieces)], held[len(pieces) :], n_rows, *limits)
+
+
+def _without_values(piece: Piece) -> Piece:
+    return replace(piece, values=())
 
 
 def _encoding(name: str, table: Any, **settings: Any) -> Delayed:
@@ -135,9 +147,9 @@ def _conformed(schema: Dataset, local: Local, rows: slice, start: int) -> Piece:
     def values(wanted: Encoded) -> np.ndarray:
         (column, like), name = wanted, wanted[0].name
         cells = local.values[name][rows]
-        if name not in local.summary.dtypes:
+        if name not in local.summary.dtypes or (name in local.summary.only_gaps and not column.has_levels):
             cells = np.full(len(cells), np.nan)
-        elif column.has_levels or not local.summary.columns[name].has_levels:
+        elif column.has_levels or not local.summary.columns[name].has_levels:  # a boolean may be regressed on
             cells = conformed(column, local.summary.columns[name], cells)
         if like.dtype == np.int64 and cells.dtype != np.int64:
             return np.where(is_blank(cells), WIDE_BLANK, np.nan_to_num(cells).astype(np.int64))

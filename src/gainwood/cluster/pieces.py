@@ -129,6 +129,8 @@ class Spread:
     #: A dataset without rows.
     schema: Dataset
     pieces: list[Future]
+    #: The same without their values, so that a step which needs none reads none back from disk.
+    targets: list[Future]
     n_rows: int
     #: The most rows that one task grows subtrees on.
     rows_per_task: int

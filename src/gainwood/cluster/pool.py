@@ -10,7 +10,9 @@ from weakref import WeakSet
 
 import dask
 from dask.delayed import Delayed, delayed
+from dask.utils import parse_bytes
 from distributed import Client, Future, KilledWorker, LocalCluster, as_completed, get_client
+from distributed.system import MEMORY_LIMIT
 
 import gainwood
 from gainwood.errors import InputError
@@ -25,6 +27,9 @@ FAN_IN = 8
 #: What a thread is taken to have where its worker states no limit.
 ASSUMED_BYTES = 2**31
 MOST_PART_BYTES = 2**27
+#: What a worker's process takes with its libraries loaded.
+PROGRAM_BYTES = 400_000_000
+SPILLING = "distributed.worker.memory.target"
 
 
 class Pool:
@@ -63,9 +68,13 @@ class Pool:
 
     def total(self, tasks: Sequence[Delayed], add: Callable[..., Result]) -> Result:
         """`add` of all the results. The workers add them, always in the same order."""
-        while len(tasks) > 1:
-            tasks = [task(add, *tasks[at : at + FAN_IN]) for at in range(0, len(tasks), FAN_IN)]
-        return self.result(tasks[0])
+        return self.result(added(tasks, add))
+
+
+def added(tasks: Sequence[Delayed], add: Callable[..., Any]) -> Delayed:
+    while len(tasks) > 1:
+        tasks = [task(add, *tasks[at : at + FAN_IN]) for at in range(0, len(tasks), FAN_IN)]
+    return tasks[0]
 
 
 def task(function: Callable[..., Any], /, *inputs: Delayed | Future, **settings: Any) -> Delayed:
@@ -83,11 +92,21 @@ def _itself(value: Any) -> Any:
     return value
 
 
+class _OwnClient(Client):
+    def start(self, **settings: Any) -> None:
+        """A client that failed to connect must still be closed, or it holds up the end of the program."""
+        try:
+            super().start(**settings)
+        except Exception:
+            self.close()
+            raise
+
+
 @contextmanager
-def connected(cluster: Any) -> Iterator[Pool]:
+def connected(cluster: Any, threads: int | None = None) -> Iterator[Pool]:
     """To an address, a client, a cluster or new local workers. None is the current client, or threads."""
     with ExitStack() as stack:
-        client = _client(cluster, stack)
+        client = _client(cluster, threads, stack)
         _check_installed(client)
         pool = Pool(client)
         stack.callback(pool.release)
@@ -101,20 +120,24 @@ def connected(cluster: Any) -> Iterator[Pool]:
             ) from error
 
 
-def _client(cluster: Any, stack: ExitStack) -> Client:
+def _client(cluster: Any, threads: int | None, stack: ExitStack) -> Client:
     if isinstance(cluster, Client):
         return cluster
     if cluster is None:
         try:
             return get_client()
         except ValueError:
-            cluster = stack.enter_context(local_cluster(processes=False, threads_per_worker=usable_cores()))
+            cluster = stack.enter_context(
+                local_cluster(processes=False, threads_per_worker=threads or usable_cores())
+            )
     elif cluster == "local":
-        cluster = stack.enter_context(local_cluster())
+        cluster = stack.enter_context(
+            local_cluster(**{"n_workers": threads, "threads_per_worker": 1} if threads else {})
+        )
     elif not isinstance(cluster, str) and not hasattr(cluster, "scheduler_address"):
         raise InputError(f"cluster takes 'local', a scheduler's address or a Dask client, not {cluster!r}.")
     try:
-        return stack.enter_context(Client(cluster, timeout=PATIENCE_SECONDS, set_as_default=False))
+        return stack.enter_context(_OwnClient(cluster, timeout=PATIENCE_SECONDS, set_as_default=False))
     except (OSError, ValueError) as error:
         raise InputError(
             f"No Dask scheduler answers at {cluster}. Check the address, such as tcp://host:8786, "
@@ -124,7 +147,10 @@ def _client(cluster: Any, stack: ExitStack) -> Client:
 
 def local_cluster(**settings: Any) -> LocalCluster:
     """Everything listens on loopback only, and there is no dashboard."""
-    with dask.config.set({"distributed.scheduler.http.routes": []}):
+    limit = parse_bytes(settings.get("memory_limit", MEMORY_LIMIT // usable_cores()))
+    # Dask counts only data when it decides to spill, so a small worker must start sooner than Dask would.
+    spills_at = min(max(0.7 - PROGRAM_BYTES / limit, 0.05), dask.config.get(SPILLING) or 1)
+    with dask.config.set({"distributed.scheduler.http.routes": [], SPILLING: spills_at}):
         return LocalCluster(
             host="127.0.0.1",
             protocol="tcp://",

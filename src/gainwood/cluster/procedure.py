@@ -62,7 +62,7 @@ def fit(table: Any, target: Any, given: Mapping[str, Any]) -> Record:
     else:
         raise InputError("For files on a cluster, the target and the weights must be columns. Name them.")
 
-    with connected(given.get("cluster")) as pool, Workers(1) as progress:
+    with connected(given.get("cluster"), options.threads) as pool, Workers(1) as progress:
         test, options = options.test, replace(options, test=None)
         partitions = file_partitions(urls, target, options, reading, pool) if urls else partitions_of(table)
         rows = spread(pool, partitions, target, options, reading)
@@ -78,7 +78,7 @@ def fit(table: Any, target: Any, given: Mapping[str, Any]) -> Record:
         warnings.warn(assessed.warning, stacklevel=4)
     origin = counted(len(urls), "file") if urls else counted(len(partitions), "partition")
     threads = counted(pool.threads, "thread")
-    read = f"Read {counted(rows.n_rows, 'row')} from {origin}, on a cluster of {threads}."
+    read = f"Fitted on {counted(rows.n_rows, 'row')} from {origin}, with a cluster of {threads}."
     return Record(
         tree=assessed.fitted.tree.without_unused_levels(),
         recipe=recipe,
@@ -114,7 +114,7 @@ def _recipe(table: Spread, options: Options) -> Recipe:
     schema = table.schema
     if isinstance(options.costs, str) and schema.n_classes:
         totals = table.pool.total(
-            [task(_class_totals, each, n=schema.n_classes) for each in table.pieces], add_up
+            [task(_class_totals, each, n=schema.n_classes) for each in table.targets], add_up
         )
         schema = replace(schema, y=np.arange(schema.n_classes), weights=totals)
     return resolve(options, schema)

@@ -19,13 +19,13 @@ from gainwood.grow.choice import highest_score
 from gainwood.grow.engine import new_scratch
 from gainwood.grow.frontier import TIE_TOLERANCE, Survey
 from gainwood.grow.methods import Recipe
-from gainwood.kernels.histogram import N_MOMENTS, WEIGHT, Parts, Ranges
+from gainwood.kernels.histogram import WEIGHT, Parts, Ranges
 from gainwood.kernels.histogram_search import Runs, Totals, Verdicts, judge
 from gainwood.kernels.layout import Rules
 from gainwood.tree.nodes import Nodes, offsets, ranges
 
-#: Nodes are searched together while their coarse histograms have no more numbers than this.
-NUMBERS_AT_ONCE = 4_000_000
+#: Nodes are searched together while their histograms are no larger than this share of `Pool.part_bytes`.
+HISTOGRAM_SHARE = 0.25
 #: A closer look lists about this many rows' values, and cuts the larger cells into about this many parts.
 LISTED_ROWS, PARTS = 60_000, 100_000
 #: A cell of this many rows is always listed. Any other is cut into 2**bits parts.
@@ -69,25 +69,26 @@ class Searcher:
     @property
     def together(self) -> int:
         """How many nodes one pass over the pieces can search."""
-        width = (self.table.schema.n_classes or N_MOMENTS) + (self.table.schema.weights is not None)
-        return max(NUMBERS_AT_ONCE // (int(self.n_bins.sum()) * width or 1), 1)
+        census = self._census(np.empty(0), np.empty(0))
+        size = int(self.n_bins.sum()) * census.width * np.dtype(census.dtype).itemsize
+        return max(int(HISTOGRAM_SHARE * self.table.pool.part_bytes) // (size or 1), 1)
 
-    def _census(self, nodes: Nodes, node: np.ndarray) -> Census:
-        schema, numbers = self.table.schema, np.full(len(nodes) + 1, -1)
-        numbers[node] = np.arange(len(node))
-        weighted = schema.weights is not None
-        whole = schema.n_classes and not weighted and self.table.n_rows < 2**32
-        dtype = np.uint32 if whole else np.float64
-        return Census(numbers, nodes.stats[node, 0], self.n_bins, schema.n_classes, weighted, dtype)
+    def _census(self, numbers: np.ndarray, centre: np.ndarray) -> Census:
+        n_classes, weighted = self.table.schema.n_classes, self.table.schema.weights is not None
+        whole = n_classes and not weighted and self.table.n_rows < 2**32
+        return Census(numbers, centre, self.n_bins, n_classes, weighted, np.uint32 if whole else np.float64)
 
     def splits(
         self, places: list[Future], nodes: Nodes, cost: np.ndarray, bounds: np.ndarray, node: np.ndarray
     ) -> Iterator[Settled]:
         """For those of `node`, in one generation of `nodes`, that the method splits."""
         for start in range(0, len(node), self.together):
-            some = node[start : start + self.together]
+            some, numbers = node[start : start + self.together], np.full(len(nodes) + 1, -1)
+            numbers[some] = np.arange(len(some))
             totals = _totals(nodes, cost, bounds, some, self.table.schema.n_classes)
-            settled = _Search(self, places, self._census(nodes, some), totals).settled(nodes.weight[some])
+            settled = _Search(self, places, self._census(numbers, totals.centre), totals).settled(
+                nodes.weight[some]
+            )
             yield settled._replace(node=some[settled.node])
 
 
@@ -103,7 +104,7 @@ def _totals(nodes: Nodes, cost: np.ndarray, bounds: np.ndarray, node: np.ndarray
 class _Search:
     def __init__(self, searcher: Searcher, places: list[Future], census: Census, totals: Totals) -> None:
         self._searcher, self._census, self._totals = searcher, census, totals
-        self._inputs = list(zip(searcher.table.pieces, searcher.bins.pieces, places, strict=True))
+        self._places = places
         self._n_nodes, self._pool = len(totals.cost), searcher.table.pool
         self._n_values: np.ndarray = np.empty(0)
 
@@ -146,6 +147,9 @@ class _Search:
         judge(runs, self._totals, self._searcher.rules, bars, scratch, out)
         return runs, out
 
+    def _inputs(self, pieces: list[Future]) -> Iterator[tuple[Future, ...]]:
+        return zip(pieces, self._searcher.bins.pieces, self._places, strict=True)
+
     def _rows(self, tally: np.ndarray) -> np.ndarray:
         if self._census.weighted:
             return tally[:, -1].astype(np.int64)
@@ -153,8 +157,8 @@ class _Search:
 
     def _coarse_cells(self) -> Cells:
         census, bins = self._census, self._searcher.bins
-        asked = shared(census)
-        tally = self._pool.total([task(count_bins, *each, asked) for each in self._inputs], add_up)
+        asked, inputs = shared(census), self._inputs(self._searcher.table.targets)
+        tally = self._pool.total([task(count_bins, *each, asked) for each in inputs], add_up)
         rows, start = self._rows(tally), census.column_start
         home = rows.nonzero()[0]
         column = np.arange(len(start) - 1).repeat(np.diff(home.searchsorted(start)))
@@ -167,10 +171,8 @@ class _Search:
     def _refined(self, cells: Cells, open_: np.ndarray) -> Cells:
         """With the cells at the positions `open_` replaced by their parts."""
         look, n_parts = _plan(cells.take(open_))
-        asked = shared(self._census), shared(look)
-        found: Found = self._pool.total(
-            [task(count_ranges, *each, *asked) for each in self._inputs], add_found
-        )
+        asked, inputs = (shared(self._census), shared(look)), self._inputs(self._searcher.table.pieces)
+        found: Found = self._pool.total([task(count_ranges, *each, *asked) for each in inputs], add_found)
         counted = found.counted._replace(owner=np.arange(len(open_)).repeat(n_parts))
         filled = (counted.low <= counted.high).nonzero()[0]
         parts = Parts(*map(np.concatenate, zip((each[filled] for each in counted), _by_value(found.listed))))  # noqa: B905
