@@ -91,9 +91,9 @@ def test_cart_goes_on_without_gain_and_id3_stops():
     assert compare(frame, method="id3").tree.n_leaves == 1
 
 
-def test_nodes_that_do_not_fit_one_pass_take_several(monkeypatch):
-    monkeypatch.setattr(search, "HISTOGRAM_SHARE", 0)
-    compare(random_frame(0, 3, 1000)[0], max_leaves=5)
+def test_what_does_not_fit_one_pass_takes_several(monkeypatch):
+    monkeypatch.setattr(search, "MESSAGE_SHARE", 0.0002)
+    compare(random_frame(0, 3, 4000)[0], max_leaves=5)
 
 
 def test_rows_without_a_target_or_a_weight_are_absent():

@@ -121,8 +121,14 @@ def validation_of(
     sample: Dataset, held: Dataset | OwnRows, trial: Fitted, final: Fitted, recipe: Recipe, scheme: str
 ) -> Validation | None:
     """`sample` is of the rows that `trial` learned from."""
-    found = validate(*_trial(sample, held, trial, recipe, scheme), final, ())
-    return found and replace(found, training_score=_training_score(final.tree))
+    trainer, plan = _trial(sample, held, trial, recipe, scheme)
+    if (found := validate(trainer, plan, final, ())) is None:
+        return None
+    trees = trainer.subtrees(final.grown, [each.leaves for each in found.by_size])
+    by_size = (
+        replace(each, training=_training_score(tree)) for each, tree in zip(found.by_size, trees, strict=True)
+    )
+    return replace(found, training_score=_training_score(final.tree), by_size=tuple(by_size))
 
 
 def score_of(

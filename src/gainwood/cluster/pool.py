@@ -131,9 +131,14 @@ def _client(cluster: Any, threads: int | None, stack: ExitStack) -> Client:
                 local_cluster(processes=False, threads_per_worker=threads or usable_cores())
             )
     elif cluster == "local":
-        cluster = stack.enter_context(
-            local_cluster(**{"n_workers": threads, "threads_per_worker": 1} if threads else {})
-        )
+        size = {"n_workers": threads, "threads_per_worker": 1} if threads else {}
+        try:
+            cluster = stack.enter_context(local_cluster(**size))
+        except RuntimeError as error:
+            raise InputError(
+                "The local workers did not start. Each imports the script that started it, so a script must "
+                "call fit under `if __name__ == '__main__':`."
+            ) from error
     elif not isinstance(cluster, str) and not hasattr(cluster, "scheduler_address"):
         raise InputError(f"cluster takes 'local', a scheduler's address or a Dask client, not {cluster!r}.")
     try:

@@ -14,18 +14,29 @@ from distributed import Future
 from gainwood.cluster.bins import Bins
 from gainwood.cluster.pieces import Spread
 from gainwood.cluster.pool import shared, task
-from gainwood.cluster.tallies import Census, CloserLook, Found, add_found, add_up, count_bins, count_ranges
+from gainwood.cluster.tallies import (
+    Census,
+    CloserLook,
+    add_found,
+    add_up,
+    combined,
+    count_bins,
+    count_ranges,
+    end_to_end,
+)
 from gainwood.grow.choice import highest_score
 from gainwood.grow.engine import new_scratch
 from gainwood.grow.frontier import TIE_TOLERANCE, Survey
 from gainwood.grow.methods import Recipe
-from gainwood.kernels.histogram import WEIGHT, Parts, Ranges
+from gainwood.kernels.histogram import WEIGHT, Ranges
 from gainwood.kernels.histogram_search import Runs, Totals, Verdicts, judge
 from gainwood.kernels.layout import Rules
 from gainwood.tree.nodes import Nodes, offsets, ranges
 
-#: Nodes are searched together while their histograms are no larger than this share of `Pool.part_bytes`.
-HISTOGRAM_SHARE = 0.25
+#: What one task counts in one pass is about this share of `Pool.part_bytes` at most.
+MESSAGE_SHARE = 0.25
+#: What a part takes besides its tally.
+PART_KEY_BYTES = 20
 #: A closer look lists about this many rows' values, and cuts the larger cells into about this many parts.
 LISTED_ROWS, PARTS = 60_000, 100_000
 #: A cell of this many rows is always listed. Any other is cut into 2**bits parts.
@@ -70,8 +81,8 @@ class Searcher:
     def together(self) -> int:
         """How many nodes one pass over the pieces can search."""
         census = self._census(np.empty(0), np.empty(0))
-        size = int(self.n_bins.sum()) * census.width * np.dtype(census.dtype).itemsize
-        return max(int(HISTOGRAM_SHARE * self.table.pool.part_bytes) // (size or 1), 1)
+        size = int(self.n_bins.sum()) * census.tally_bytes
+        return max(int(MESSAGE_SHARE * self.table.pool.part_bytes) // (size or 1), 1)
 
     def _census(self, numbers: np.ndarray, centre: np.ndarray) -> Census:
         n_classes, weighted = self.table.schema.n_classes, self.table.schema.weights is not None
@@ -123,7 +134,9 @@ class _Search:
                 break
             rivals = (verdicts.score > bar) | np.logical_or.reduceat(open_, runs.start[:-1])
             kept = rivals.repeat(sizes).nonzero()[0]
-            cells = self._refined(cells.take(kept), open_[kept].nonzero()[0])
+            cells, open_ = cells.take(kept), open_[kept]
+            cells, first = _compacted(cells, (cells.low < cells.high) & ~open_)
+            cells = self._refined(cells, open_[first].nonzero()[0])
 
         none = np.empty((0, 0))
         survey = Survey(np.arange(self._n_nodes), score, none, none, tolerance)
@@ -169,13 +182,14 @@ class _Search:
         )
 
     def _refined(self, cells: Cells, open_: np.ndarray) -> Cells:
-        """With the cells at the positions `open_` replaced by their parts."""
-        look, n_parts = _plan(cells.take(open_))
+        """With the cells at the positions `open_`, or as many as one look takes, replaced by their parts."""
+        most_parts = int(MESSAGE_SHARE * self._pool.part_bytes) // (PART_KEY_BYTES + self._census.tally_bytes)
+        open_ = open_[: (most_parts >> FEWEST_BITS) + 1]
+        look, n_parts = _plan(cells.take(open_), most_parts)
         asked, inputs = (shared(self._census), shared(look)), self._inputs(self._searcher.table.pieces)
-        found: Found = self._pool.total([task(count_ranges, *each, *asked) for each in inputs], add_found)
-        counted = found.counted._replace(owner=np.arange(len(open_)).repeat(n_parts))
-        filled = (counted.low <= counted.high).nonzero()[0]
-        parts = Parts(*map(np.concatenate, zip((each[filled] for each in counted), _by_value(found.listed))))  # noqa: B905
+        counted, listed = self._pool.total([task(count_ranges, *each, *asked) for each in inputs], add_found)
+        counted = counted._replace(owner=np.arange(len(open_)).repeat(n_parts)[counted.owner])
+        parts = end_to_end([counted, combined(listed, listed.low, listed.owner)])
         order = parts.owner.argsort(kind="stable")
 
         copies = np.ones(len(cells.run), np.int64)
@@ -187,12 +201,12 @@ class _Search:
         return cells
 
 
-def _plan(cells: Cells) -> tuple[CloserLook, np.ndarray]:
+def _plan(cells: Cells, most_parts: int) -> tuple[CloserLook, np.ndarray]:
     """How to look into each cell, and into how many parts it is cut. The smallest are listed instead."""
     order = cells.rows.argsort(kind="stable")
     listed = cells.rows <= FEW_ROWS
-    listed[order] |= cells.rows[order].cumsum() <= LISTED_ROWS
-    affordable = np.minimum(PARTS / max(int(np.count_nonzero(~listed)), 1), cells.rows / 4)
+    listed[order] |= cells.rows[order].cumsum() <= min(LISTED_ROWS, most_parts)
+    affordable = np.minimum(min(PARTS, most_parts) / max(int(np.count_nonzero(~listed)), 1), cells.rows / 4)
     bits = np.log2(affordable).astype(np.int64).clip(FEWEST_BITS, MOST_BITS)
     span = cells.high.view(np.uint64) - cells.low.view(np.uint64)
     shift = np.maximum(np.frexp(span.astype(np.float64))[1] - bits, 0).astype(np.uint8)
@@ -202,16 +216,10 @@ def _plan(cells: Cells) -> tuple[CloserLook, np.ndarray]:
     return CloserLook(plan, cells.home, int(n_parts.sum()), int(cells.rows[listed].sum())), n_parts
 
 
-def _by_value(listed: Parts) -> Parts:
-    """One part for each value in each range, in order."""
-    order = np.lexsort((listed.low, listed.owner))
-    owner, key = listed.owner[order], listed.low[order]
-    is_new = np.ones(len(order), bool)
-    is_new[1:] = (owner[1:] != owner[:-1]) | (key[1:] != key[:-1])
-    first = is_new.nonzero()[0]
-    return Parts(
-        owner[first],
-        key[first],
-        key[first],
-        np.add.reduceat(listed.tally[order], first, dtype=listed.tally.dtype),
-    )
+def _compacted(cells: Cells, beaten: np.ndarray) -> tuple[Cells, np.ndarray]:
+    """Joins `beaten` neighbours, which then pass for one value. Gives the place where each new cell began."""
+    follows = beaten[1:] & beaten[:-1] & (cells.run[1:] == cells.run[:-1])
+    first = np.append(True, ~follows).nonzero()[0]
+    low, sums = cells.low[first], (np.add.reduceat(each, first) for each in (cells.rows, cells.tally))
+    high = np.where(beaten[first], low, cells.high[first])
+    return Cells(cells.run[first], cells.home[first], low, high, *sums), first

@@ -4,6 +4,7 @@ A piece's *places* say, per row, which node of the current depth it is in. The n
 holds the rows that are done with.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import NamedTuple
@@ -87,6 +88,10 @@ class Census:
         return (self.n_classes or N_MOMENTS) + self.weighted
 
     @property
+    def tally_bytes(self) -> int:
+        return self.width * np.dtype(self.dtype).itemsize
+
+    @property
     def column_start(self) -> np.ndarray:
         """Cells are numbered by column, then node, then bin."""
         return offsets(self.n_bins * len(self.centre))
@@ -127,9 +132,9 @@ class CloserLook:
 
 
 class Found(NamedTuple):
-    """The parts of the ranges that were cut up, and a part for each listed row."""
-
+    #: The parts that have rows, of the ranges that were cut up. Here `owner` is the number of the part.
     counted: Parts
+    #: A part for each listed row.
     listed: Parts
 
 
@@ -147,13 +152,26 @@ def count_ranges(
         values = frozen(piece.values[at])
         column = (frozen(bins[at]), census.n_bins[at], values, values.dtype == np.int64)
         n_used = tally_ranges(rows, *column, first.astype(np.int32), ranges, out, n_used)
-    counted = Parts(out.owner[:0].copy(), *(each[: look.n_parts].copy() for each in out[1:]))
+    filled = (out.low[: look.n_parts] <= out.high[: look.n_parts]).nonzero()[0]
+    counted = Parts(filled.astype(np.int32), *(each.take(filled, axis=0) for each in out[1:]))
     return Found(counted, Parts(*(each[look.n_parts : n_used].copy() for each in out)))
 
 
 def add_found(*found: Found) -> Found:
-    owner, low, high, tally = zip(*(each.counted for each in found), strict=True)
-    return Found(
-        Parts(owner[0], reduce(np.minimum, low), reduce(np.maximum, high), add_up(*tally)),
-        Parts(*map(np.concatenate, zip(*(each.listed for each in found), strict=True))),
-    )
+    counted, listed = map(end_to_end, zip(*found, strict=True))
+    return Found(combined(counted, counted.owner), listed)
+
+
+def end_to_end(parts: Sequence[Parts]) -> Parts:
+    return Parts(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def combined(parts: Parts, *keys: np.ndarray) -> Parts:
+    """In the order of the keys, the last one first. Parts that are alike in all of them become one."""
+    order = np.lexsort(keys)
+    is_new = np.arange(len(order)) == 0
+    for key in keys:
+        is_new[1:] |= key[order[1:]] != key[order[:-1]]
+    first, (owner, low, high, tally) = is_new.nonzero()[0], (each.take(order, axis=0) for each in parts)
+    extremes = np.minimum.reduceat(low, first), np.maximum.reduceat(high, first)
+    return Parts(owner[first], *extremes, np.add.reduceat(tally, first, dtype=tally.dtype))

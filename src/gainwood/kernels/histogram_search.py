@@ -84,7 +84,7 @@ def judge(runs: Runs, nodes: Totals, rules: Rules, bars: np.ndarray, scratch: Sc
         else:
             known, freedom = True, 0.0
             for cell in range(start, start + n_cells):
-                freedom += 1 + 1.5 / runs.rows[cell]
+                freedom += 1 + (0.0 if rules.impurity == SQUARED_ERROR else 1.5 / runs.rows[cell])
                 if runs.low[cell] < runs.high[cell]:
                     known, out.ceiling[cell] = False, np.inf
             charge = rules.level_charge * freedom * (n_cells - 2) / n_cells * bit
