@@ -26,6 +26,8 @@ def percent(share: float) -> str:
 def figure(number: float, scale: float | None = None) -> str:
     """Four digits of the number or, given the `scale` on which such numbers differ, three digits of that."""
     size = scale or abs(number) / 10
+    if size * 1e-9 < abs(number) < size / 10:  # outliers widen the scale, but must not hide small numbers
+        size = abs(number) * 10
     if not size or not math.isfinite(size):
         return f"{number + 0:,g}"
     decimals = 2 - math.floor(math.log10(size))

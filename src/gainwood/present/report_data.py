@@ -14,7 +14,7 @@ from gainwood.text import amount, plain
 from gainwood.tree.split import AtMost, OneOf
 from gainwood.tree.tree import LABEL_TOLERANCE, Node, Tree
 
-MOST_LEVELS, MOST_CLASSES = 40, 20
+MOST_LEVELS, MOST_CLASSES = 40, 25
 
 
 @dataclass(frozen=True)

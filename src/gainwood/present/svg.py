@@ -12,7 +12,7 @@ from gainwood.present.folding import shown_nodes
 from gainwood.present.layout import Arrangement, Box, arrange
 from gainwood.present.lettering import FONTS, QUIET, Lettering, escaped, rectangle
 from gainwood.present.palette import palette_for
-from gainwood.present.verdict import headline
+from gainwood.present.verdict import headline, score_text
 from gainwood.record import Record
 from gainwood.text import counted, listed
 from gainwood.tree.tree import Tree
@@ -133,7 +133,8 @@ def _facts(record: Record) -> str:
     tree = record.tree
     facts = f"{counted(tree.n_leaves, 'leaf', 'leaves')} from {counted(tree.root.rows, 'training row')}."
     if record.validation and not record.edits:
-        facts += f" {headline(record.validation)}"
+        baseline = score_text(record.validation.metric, record.validation.baseline)
+        facts += f" {headline(record.validation)} Baseline {baseline}."
     used = {tree.columns[at].name for at in tree.used}
     leaks = [name for each in record.findings if each.kind == "leak" for name in each.columns if name in used]
     return f"{facts} Check {listed(leaks, most=4)}, which may give the answer away." if leaks else facts
@@ -141,7 +142,10 @@ def _facts(record: Record) -> str:
 
 def _notes(tree: Tree, shown: np.ndarray) -> list[str]:
     if not tree.used:
-        return ["The tree asks no question, so every row gets this prediction."]
+        return [
+            "The tree asks no question, so every row gets this prediction.",
+            *figures.reading_notes(tree, shown),
+        ]
     folded = "" if shown.all() else " A box marked + has more of the tree folded under it."
     how = "Start at the top and follow the branch that fits, down to a rounded box: the prediction."
     return [f"{how} Thicker branches hold more rows.{folded}", *figures.reading_notes(tree, shown)]

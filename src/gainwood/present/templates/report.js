@@ -82,7 +82,7 @@ function draw() {
 
 function zoom(wanted) {
   const { scrollLeft, scrollTop, clientWidth, scrollWidth } = viewport, before = scale;
-  scale = Math.min(Math.max(wanted, Math.min(0.2, clientWidth / width)), 3);
+  scale = Math.min(Math.max(wanted, 0.01), 3);
   draw();
   const middle = ((scrollLeft + clientWidth / 2) / scrollWidth) * viewport.scrollWidth;
   viewport.scrollTo(middle - clientWidth / 2, (scrollTop * scale) / before);
@@ -94,7 +94,9 @@ function centre(box) {
 
 function fit(least) {
   arrange();
-  zoom(Math.max(Math.min((viewport.clientWidth - 1) / width, 1.1), least));
+  const tallest = parseFloat(getComputedStyle(viewport).maxHeight) || Infinity;
+  const fitting = Math.min((viewport.clientWidth - 1) / width, (tallest - 4) / picture.viewBox.baseVal.height, 1.1);
+  zoom(Math.max(fitting, least));
   centre(boxes[0]);
 }
 
@@ -173,7 +175,7 @@ picture.onkeydown = (event) => {
 function foldAll(open) {
   for (const box of boxes) box.open = open(box);
   select(boxes[0]);
-  fit(0.7);
+  fit(0.75);
 }
 byId("zoom-in").onclick = () => zoom(scale * 1.25);
 byId("zoom-out").onclick = () => zoom(scale * 0.8);

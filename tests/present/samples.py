@@ -1,0 +1,81 @@
+"""Seeded tables that hold every kind of column, and the trees grown from them."""
+
+import datetime as dt
+from functools import cache
+
+import numpy as np
+
+import gainwood as gw
+
+SIZES, WIDE, START = ["S", "M", "L", "XL"], 2**60, dt.date(2024, 1, 1)
+KINDS = [
+    ("cart", "label"),
+    ("id3", "label"),
+    ("c45", "label"),
+    ("auto", "label"),
+    ("cart", "amount"),
+    ("id3", "amount"),
+]
+
+
+def table(seed, n_rows):
+    rng = np.random.default_rng(seed)
+    codes = rng.integers(0, 12, (8, n_rows))
+    columns = {
+        "x": [code / 10 - 0.3 for code in codes[0].tolist()],
+        "count": codes[1].tolist(),
+        "colour": ["abcdefghijkl"[code] for code in codes[2]],
+        "size": [SIZES[code // 3] for code in codes[3]],
+        "flag": (codes[4] > 5).tolist(),
+        "day": [START + dt.timedelta(days=code) for code in codes[5].tolist()],
+        "wide": [WIDE + code for code in codes[6].tolist()],
+        "moment": [dt.datetime(2024, 1, 1, code, 30) for code in codes[7].tolist()],
+    }
+    blanked = {name: [None if rng.random() < 0.12 else x for x in cells] for name, cells in columns.items()}
+    return blanked, (codes > 5).sum(axis=0) + 2 * (codes[0] > 3) + rng.random(n_rows)
+
+
+@cache
+def grown(seed, method, target):
+    columns, score = table(seed, 150)
+    y = score if target == "amount" else np.array(["low", "mid", "high"])[np.digitize(score, [5, 7])]
+    costs = {("high", "mid"): 4} if target == "label" and seed % 2 else None
+    options = {"prune": False, "min_leaf": 3, "validate": False, "audit": False, "threads": 1}
+    return gw.fit(columns, y, method=method, ordered={"size": SIZES}, costs=costs, **options)
+
+
+def new_rows(seed, n_rows):
+    """With blanks, values on the thresholds, and a level that training never met."""
+    columns, _ = table(seed + 1000, n_rows)
+    columns["colour"][::7] = ["new"] * len(columns["colour"][::7])
+    columns["x"][::3] = [x and round(x + 0.05, 2) for x in columns["x"][::3]]
+    return [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
+
+
+def plain_fit(columns, target, **options):
+    return gw.fit(
+        columns, target, **{"method": "cart", "prune": False, "validate": False, "audit": False} | options
+    )
+
+
+@cache
+def chain(depth):
+    return plain_fit({"x": np.arange(depth + 1.0)}, np.arange(depth + 1) % 2)
+
+
+NAME, TARGET = '<b id="x">[bold]name[/]</b>\x1b[31m', "</title></script><script>alert(1)</script>"
+LEVELS = [
+    "</script><img src=x>",
+    'it\'s "q" & <!--',
+    "\x1b[2Jwipe",
+    "two\nlines",
+    "{{ 7*7 }}",
+    "木材",
+    "עברית",
+]
+
+
+@cache
+def awkward():
+    columns = {NAME: LEVELS * 6, TARGET: [f"{level}!" for level in LEVELS] * 6}
+    return gw.fit(columns, TARGET, method="id3", audit=False)
