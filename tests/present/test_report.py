@@ -171,5 +171,9 @@ def test_a_leak_leads_the_report_and_no_row_is_in_it(examples):
     table = gw.read_table(examples / "customers.csv")
     with pytest.warns(gw.LeakWarning):
         content = gw.fit(table, "churned").to_html()
-    assert content.index("Do not trust this tree yet") < content.index('id="picture"')
+    assert (
+        content.index("Do not trust this tree yet")
+        < content.index('"callout warn"')
+        < content.index('id="picture"')
+    )
     assert not any(str(each) in content for each in table["customer_id"][:200])

@@ -45,7 +45,7 @@ def show(
     from gainwood.record import load
 
     form = chosen_form(form, output, tuple(FORMS), json)
-    given = {"max_depth": max_depth, "max_leaves": max_leaves, "highlight": highlight}
+    given: dict[str, Any] = {"max_depth": max_depth, "max_leaves": max_leaves, "highlight": highlight}
     given |= {"sort": sort, "predicts": predicts, "title": title}
     options = {name: value for name, value in given.items() if value is not None}
     for name in options.keys() - FORMS[form]:

@@ -6,13 +6,14 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import cast
 
 import numpy as np
 
-from gainwood.present.conditions import levels_test
+from gainwood.present.conditions import levels_test, named_levels
 from gainwood.table.encode import MICROSECONDS_PER_DAY
 from gainwood.table.schema import Column, Level
-from gainwood.tree.split import AtMost, OneOf, Split
+from gainwood.tree.split import AtMost, Split
 from gainwood.tree.tree import Tree, choose_labels
 
 Value = Level | dt.date | None
@@ -51,7 +52,7 @@ class WhatIf:
 
     def __init__(self, tree: Tree, row: Mapping[int, float]) -> None:
         self._tree, self._row = tree, row
-        self._split = cache(lambda node: tree.node(node).split)
+        self._split = cache(lambda node: cast(Split, tree.node(node).split))
         self._ways = cache(lambda node: ways(self._split(node), row[tree.nodes.column.item(node)]))
 
     def smallest_change(self, at: int, prediction: Level) -> Change | None:
@@ -108,12 +109,7 @@ def _parted(
         return [(0, group[:cut], 1.0), (1, group[cut:], 1.0)]
     if some != some or not split.column.has_levels:
         return [(branch, group, part) for branch, part in ways(split, some)]
-    named = {
-        level: branch
-        for branch, each in enumerate(split.conditions)
-        if isinstance(each, OneOf)
-        for level in each.levels
-    }
+    named = named_levels(split)
     members: dict[int | None, list[int]] = {}
     for code in group:
         members.setdefault(named.get(split.column.levels[code]), []).append(code)

@@ -1,12 +1,13 @@
 """All that a path asks of one column, merged into one condition."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from gainwood.present.conditions import level_list, levels_test
+from gainwood.present.conditions import level_list, levels_test, named_levels
 from gainwood.table.schema import Column, Level
 from gainwood.text import plain
-from gainwood.tree.split import Above, AtMost, Blank, OneOf, Split
+from gainwood.tree.split import Above, AtMost, Blank, Split
 from gainwood.tree.tree import Node, Tree
 
 #: A longer list of levels is given by what it leaves out, if that is shorter.
@@ -27,16 +28,15 @@ class Clause:
 
     def narrowed(self, split: Split, blends: bool) -> list["Clause"]:
         """This clause along with each branch of a split on its column."""
-        named = {level for each in split.conditions if isinstance(each, OneOf) for level in each.levels}
+        named = named_levels(split)
+        passing: defaultdict[int | None, list[Level]] = defaultdict(list)
+        for level in self.column.levels if self.levels is None else self.levels:
+            passing[named.get(level, None if blends else split.blank_branch)].append(level)
         clauses = []
         for branch, condition in enumerate(split.conditions):
-            blanks_come = branch == split.blank_branch and not blends
-            clause = replace(self, blank=self.blank and blanks_come)
+            clause = replace(self, blank=self.blank and branch == split.blank_branch and not blends)
             if self.column.has_levels:
-                own = set(condition.levels) if isinstance(condition, OneOf) else set()
-                before = self.column.levels if self.levels is None else self.levels
-                levels = tuple(each for each in before if each in own or (blanks_come and each not in named))
-                clause = replace(clause, levels=levels, filled=bool(levels))
+                clause = replace(clause, levels=tuple(passing[branch]), filled=bool(passing[branch]))
             elif isinstance(condition, AtMost) and (
                 self.at_most is None or condition.threshold < self.at_most
             ):

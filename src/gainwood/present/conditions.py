@@ -40,6 +40,12 @@ def levels_test(column: Column, levels: Sequence[Level], most_levels: int | None
     return f"in {level_list(levels, most_levels)}"
 
 
+def named_levels(split: Split) -> dict[Level, int]:
+    """The branch of each level that a condition names. Any other goes where blanks go."""
+    sets = ((branch, each) for branch, each in enumerate(split.conditions) if isinstance(each, OneOf))
+    return {level: branch for branch, each in sets for level in each.levels}
+
+
 def takes_blanks(split: Split, branch: int) -> bool:
     """Whether a blank goes down this branch and no other."""
     return split.blank_shares[branch] == 1
@@ -76,9 +82,11 @@ def bare(test: str) -> str:
     return _reworded(test, {"<=": "≤ ", ">=": "≥ ", "=": "", "in": ""})
 
 
-def in_words(test: str) -> str:
+def in_words(test: str, column: Column) -> str:
     """A test as it follows `is` in a sentence: `at most 30.5`, `sunny`, `one of a, b`."""
     words = {"<=": "at most ", ">=": "at least ", ">": "over ", "=": "", "in": "one of ", "is": ""}
+    if column.kind in ("date", "datetime"):
+        words |= {"<=": "no later than ", ">": "after "}
     return _reworded(test, words)
 
 

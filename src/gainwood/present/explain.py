@@ -98,7 +98,7 @@ def explain(tree: Tree, source: Source, row: int | None = None) -> Explanation:
     while split := node.split:
         at = tree.nodes.column.item(node.number)
         if split.column.has_levels and values[at] == UNSEEN:
-            shown = _unseen_level(split.column, source.fetch(positions[at]), row)
+            shown: Value = _unseen_level(split.column, source.fetch(positions[at]), row)
         else:
             shown = _as_given(split, values[at], encoded[at][row])
         steps.append(_step(node, split, values[at], shown))
@@ -174,6 +174,10 @@ def _step(node: Node, split: Split, value: float, shown: Value) -> Step:
     )
 
 
+def _in_words(tree: Tree, name: str, test: str) -> str:
+    return in_words(test, next(column for column in tree.columns if column.name == name))
+
+
 def _group(node: Node) -> str:
     return f"{figures.rows_text(node)}: {figures.shares_text(node)}"
 
@@ -208,17 +212,31 @@ def _path(explanation: Explanation) -> list[str]:
         lines += [lead + first[len(lead) :], *more]
     if not explanation.steps:
         lines.append("The tree asks no question, so every row gets this prediction.")
-    elif len(explanation.leaves) == 1 and figures.is_smoothed(tree):
+    elif len(explanation.leaves) == 1 and _leans(tree.node(explanation.leaf)):
         estimate = "probability" if tree.classes else "prediction"
         lines.append(f"The {estimate} also leans on the larger groups before the last, which steadies it.")
     return lines
+
+
+def _leans(leaf: Node) -> bool:
+    """Whether the estimate, as printed, differs from the figures of the leaf's own rows."""
+    if not leaf.weight:
+        return False
+    if not leaf.tree.classes:
+        return figures.prediction_text(leaf) != figures.target_figure(leaf.tree, leaf.mean)
+    label = leaf.tree.labels[leaf.number]
+    return figures.percent(leaf.probabilities[label]) != figures.percent(figures.class_shares(leaf)[label])
 
 
 def _sentence(tree: Tree, step: Step) -> str:
     value = level_text(step.value) if isinstance(step.value, str) else str(step.value).removesuffix(".0")
     said = f"{step.column} is {'blank' if step.value is None else value}"
     if step.test is not None:
-        return f"{said}." if step.test.startswith("= ") else f"{said}, which is {in_words(step.test)}."
+        return (
+            f"{said}."
+            if step.test.startswith("= ")
+            else f"{said}, which is {_in_words(tree, step.column, step.test)}."
+        )
     said += {"unseen": ", which training never met", "unmet": ", which no training row here had"}.get(
         step.status, ""
     )
@@ -245,7 +263,8 @@ def _what_if(explanation: Explanation) -> list[str]:
         return ["No change to a single column would change the prediction."] * bool(explanation.steps)
     tree = explanation.tree
     sentences = [
-        f"If {plain(each.column)} were {in_words(each.test)}, it would be {_outcome(tree, each.prediction)}."
+        f"If {plain(each.column)} were {_in_words(tree, each.column, each.test)}, "
+        f"it would be {_outcome(tree, each.prediction)}."
         for each in explanation.changes[:MOST_CHANGES]
     ]
     lines = [

@@ -28,7 +28,12 @@ def outline(record: Record, *, max_depth: int | None = None, max_leaves: int | N
 
 
 def _node(node: Node) -> dict[str, Any]:
-    described = {"node": node.number, "rows": node.rows, "weight": node.weight, "prediction": node.prediction}
+    described: dict[str, Any] = {
+        "node": node.number,
+        "rows": node.rows,
+        "weight": node.weight,
+        "prediction": node.prediction,
+    }
     if node.tree.classes:
         described |= {"counts": node.counts, "probabilities": node.probabilities}
     elif node.weight:

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from gainwood.present import figures, layout
-from gainwood.present.conditions import bare, branch_tests, level_text
+from gainwood.present.conditions import bare, branch_tests, level_text, named_levels
 from gainwood.present.layout import Box
 from gainwood.record import Record
 from gainwood.table.schema import Level
 from gainwood.text import amount, plain
-from gainwood.tree.split import AtMost, OneOf
+from gainwood.tree.split import AtMost
 from gainwood.tree.tree import LABEL_TOLERANCE, Node, Tree
 
 MOST_LEVELS, MOST_CLASSES = 40, 25
@@ -33,9 +33,7 @@ def form_fields(tree: Tree) -> list[Field]:
     tested: dict[str, set[Level]] = {tree.columns[at].name: set() for at in tree.used}
     for node in tree.walk():
         if split := node.split:
-            tested[split.column.name].update(
-                *(each.levels for each in split.conditions if isinstance(each, OneOf))
-            )
+            tested[split.column.name].update(named_levels(split))
     fields = {}
     for at in tree.used:
         column = tree.columns[at]
@@ -78,8 +76,7 @@ def _routing(node: Node, fields: dict[str, Field]) -> dict[str, Any]:
         "blank": split.blank_branch,
     }
     if split.column.has_levels:
-        named = ((branch, each) for branch, each in enumerate(split.conditions) if isinstance(each, OneOf))
-        return routing | {"levels": {field.codes[level]: at for at, each in named for level in each.levels}}
+        return routing | {"levels": {field.codes[level]: at for level, at in named_levels(split).items()}}
     # As text, which keeps infinities and the whole numbers that a JavaScript number would round.
     threshold = first.threshold if isinstance(first, AtMost) else math.inf
     return routing | {"threshold": repr(threshold).replace("inf", "Infinity")}

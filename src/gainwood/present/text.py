@@ -129,14 +129,13 @@ def _lines(tree: Tree, shown: np.ndarray, table: _Table, most_levels: int | None
                 yield _Line(lead, stem, label)
                 continue
             children = [child for child in node.children if shown[child.number]]
+            cells = table.cells(node)
             if not children and not node.is_leaf:
-                label += f" … {counted(below[node.number], 'leaf', 'leaves')}"
+                cells = (f"+ {counted(below[node.number], 'leaf', 'leaves')}", *cells[1:])
             elif children and node.depth - top.depth == SECTION_DEPTH:
                 sections.append(node)
                 label, children = f"{label} … continued below", []
-            yield _Line(
-                lead, stem + ("│  " if children else "   "), f"[{node.number}] {label}", table.cells(node)
-            )
+            yield _Line(lead, stem + ("│  " if children else "   "), f"[{node.number}] {label}", cells)
             if not children:
                 continue
             name, tests, first = plain(node.column), branch_tests(node, most_levels), node.children[0].number
