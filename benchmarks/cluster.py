@@ -8,14 +8,16 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import dask
 import numpy as np
 import polars as pl
 from dask.utils import format_bytes, parse_bytes
-from distributed import Client, Worker
+from distributed import Client, Worker, get_task_stream
 
 import gainwood as gw
 from benchmarks import timing
 from benchmarks.workloads import as_polars, numbers
+from gainwood.cluster.loading import MANY_ROWS
 from gainwood.cluster.pool import local_cluster
 from gainwood.workers import usable_cores
 
@@ -95,8 +97,11 @@ def compare(scratch: Path, n_rows: int, repeats: int) -> None:
     large, small = folder_of(paths, scratch / "large"), scratch / "small"
     small.mkdir()
     write_files(small, n_rows // 10)
+    if n_rows // 10 <= MANY_ROWS:
+        print("A tenth of these rows is fitted whole on one worker, so the growth in time says little.")
     with workers() as client:
-        on_cluster(client, small)
+        with dask.config.set({"gainwood.rows-per-task": n_rows // 40}):  # so that every worker warms up
+            on_cluster(client, small)
         short = timing.best_of(lambda: on_cluster(client, small), repeats)
         long = timing.best_of(lambda: on_cluster(client, large), repeats)
     in_memory(small)
@@ -123,8 +128,6 @@ def compare(scratch: Path, n_rows: int, repeats: int) -> None:
 
 def traffic(scratch: Path, n_rows: int) -> None:
     """The size of what each piece sends, from the scheduler's own log of tasks."""
-    from distributed import get_task_stream
-
     write_files(scratch, n_rows)
     with workers() as client, get_task_stream(client) as stream:
         on_cluster(client, scratch)

@@ -1,11 +1,15 @@
 """Tuning, validation and the audit on a table that is spread out."""
 
+from dataclasses import replace
+
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
 
 import gainwood as gw
+from gainwood.grow.growth import grow
+from gainwood.job import started
 from tests.cluster.tools import assert_same_splits, cut_at, from_parts, random_frame, rows_per_task
 
 pytestmark = pytest.mark.usefixtures("inline")
@@ -38,6 +42,21 @@ def test_pruning_finds_the_rule_and_the_score_is_honest(method, tmp_path):
     assert any("sample of 6,000 rows" in each for each in model.notes)
     model.save(tmp_path / "model.json")
     assert str(gw.load(tmp_path / "model.json")) == str(model)
+
+
+@pytest.mark.parametrize("n_classes", [0, 3])
+def test_a_pruned_tree_is_that_of_one_machine_at_the_same_strength(n_classes):
+    frame, options = (
+        random_frame(0, n_classes, N_ROWS)[0],
+        {"method": "cart", "validate": False, "audit": False},
+    )
+    model = gw.fit(cut_at(frame, 1000), "y", **options)
+    with started(frame, "y", options) as job:
+        trainer = job.trainer()
+        grown = grow(trainer.table(None), max_depth=None)
+    expected = trainer.shaped(grown, model.record.tuning).tree.without_unused_levels()
+    assert model.tree.n_leaves > 5
+    assert_same_splits(model, gw.Model(replace(model.record, tree=expected)))
 
 
 def test_an_overgrown_tree_is_scored_on_rows_that_it_never_saw():

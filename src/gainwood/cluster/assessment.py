@@ -44,6 +44,11 @@ class Holdout:
     #: For tuning, among the other rows.
     folds: tuple[Stretch, ...]
 
+    def samples(self, table: Spread, seed: int) -> tuple[Selection, Selection]:
+        """Of the rows to learn from, and of those to score."""
+        drawn = Stretch("row", seed + SCORE_DRAW, high=table.sample_rows / (self.share * table.n_rows))
+        return replace(sampled(table, seed), outside=self.scored), Selection((*self.scored, drawn))
+
 
 def sampled(table: Spread, seed: int) -> Selection:
     return Selection((Stretch("row", seed + SAMPLE_DRAW, high=table.sample_rows / table.n_rows),))

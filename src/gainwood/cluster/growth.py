@@ -19,6 +19,7 @@ from gainwood.grow.draft import by_column
 from gainwood.grow.engine import scoring_rules
 from gainwood.grow.methods import Recipe
 from gainwood.grow.monotone import UNBOUNDED, child_bounds
+from gainwood.grow.pruning import pruning_cost
 from gainwood.grow.sizing import LeafBudget
 from gainwood.kernels.histogram import BLANK_KEY
 from gainwood.kernels.layout import BY_LEVEL, BY_THRESHOLD
@@ -35,8 +36,13 @@ class Grower:
         self.table, self.bins, self.recipe = table, bins, recipe
         self.rules = scoring_rules(table.schema.columns, recipe, 0)
 
-    def grown(self, rows: Selection, without: Collection[str], report: Callable[[float], None]) -> Nodes:
-        """The unpruned tree of some rows. `report` is told the share of the work that is done."""
+    def grown(
+        self, rows: Selection, without: Collection[str], strength: float, report: Callable[[float], None]
+    ) -> Nodes:
+        """The unpruned tree of some rows, less splits that pruning by `strength` is sure to remove.
+
+        `report` is told the share of the work that is done.
+        """
         table, recipe, schema = self.table, self.recipe, self.table.schema
         left_out = [at for at, column in enumerate(schema.columns) if column.name in without]
         n_bins = self.bins.counts
@@ -46,11 +52,12 @@ class Grower:
         bounds = UNBOUNDED[None] if self.rules.direction.any() else np.empty((0, 0))
         places = table.pool.start([task(_start, piece, rows=rows) for piece in table.targets])
         nodes, is_stub = self._described(places, 1), []
+        least_cost = 0.0 if recipe.costs else strength * pruning_cost(nodes, recipe).item()
         generations: list[Nodes] = []
         while True:
             depth, cost = len(generations), impurities(nodes, recipe.criterion) * nodes.weight
             wanted = may_split(recipe, nodes.rows, nodes.weight, nodes.stats, cost)
-            wanted &= depth != recipe.max_depth and n_bins.any()
+            wanted &= (cost > least_cost) & (depth != recipe.max_depth and n_bins.any())
             hands_over = self._hands_over(int(wanted.sum()), depth, searcher.together)
             is_stub.append(wanted & (nodes.rows <= table.rows_per_task) & hands_over)
             found = list(searcher.splits(places, nodes, cost, bounds, (wanted & ~is_stub[-1]).nonzero()[0]))
@@ -76,7 +83,7 @@ class Grower:
         top = completed(Nodes.joined(generations), schema.columns, self.rules.kind)
         # Completing adds empty branches, and leaves the other nodes in their order.
         stubs = top.rows.nonzero()[0][np.concatenate(is_stub)]
-        return finished(table, Stubs(top, stubs, rows, recipe, left_out), self.rules.direction)
+        return finished(table, Stubs(top, stubs, rows, recipe, left_out, least_cost), self.rules.direction)
 
     def _described(self, places: list[Future], n_nodes: int) -> Nodes:
         n_classes = self.table.schema.n_classes

@@ -5,7 +5,7 @@ import os
 import warnings
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,14 +23,14 @@ from gainwood.cluster.files import file_partitions, find_files
 from gainwood.cluster.growth import Grower
 from gainwood.cluster.loading import spread
 from gainwood.cluster.partitions import check_frame, partitions_of, with_names
-from gainwood.cluster.pieces import Piece, Selection, Spread, Stretch
+from gainwood.cluster.pieces import Piece, Selection, Spread
 from gainwood.cluster.pool import connected, shared, task
 from gainwood.cluster.tallies import add_up
 from gainwood.errors import InputError
 from gainwood.grow.methods import Recipe, Tuning, resolve
 from gainwood.grow.shaping import Fitted, Shaper
 from gainwood.grow.trainer import ENOUGH_HELD_OUT, N_FOLDS, Trainer
-from gainwood.grow.tuning import held_out_sums
+from gainwood.grow.tuning import STRENGTHS, held_out_sums
 from gainwood.job import parted
 from gainwood.options import Options
 from gainwood.present.working_runners import runners_up
@@ -43,6 +43,11 @@ from gainwood.tree.nodes import Nodes
 from gainwood.tree.predict import Predictor
 from gainwood.tree.tree import Tree
 from gainwood.workers import Workers
+
+#: Tuning gives up the finest of its choices. That keeps a tree to a few million nodes, whatever the rows.
+WEAKEST_STRENGTH = float(STRENGTHS[1])
+#: A tuned tree is grown for this many times less pruning than it gets, to show the score of larger trees.
+OVERGROWTH = 16
 
 
 class Outcome(NamedTuple):
@@ -182,11 +187,8 @@ class _Fit:
             notes += pool.result(task(_notes_of, own))
         findings: tuple[Finding, ...] = ()
         if options.audit:
-            findings = pool.result(
-                task(
-                    assessment.audit, self._sample, shared(None) if own is None else own, recipe=self._recipe
-                )
-            )
+            inputs = self._sample, shared(None) if own is None else own
+            findings = pool.result(task(assessment.audit, *inputs, recipe=self._recipe))
             n_sampled = pool.result(task(_height, self._sample))
             notes += (f"The audit looked at a random sample of {counted(n_sampled, 'row')}.",)
         flagged = tuple(
@@ -195,16 +197,14 @@ class _Fit:
         dropped = flagged if options.drop_leaks else ()
 
         tuning, trial = self._tuned(dropped) if self._recipe.prune else (Tuning(), None)
-        final = self._shaper.shaped(self._grown(Selection(), dropped, "Growing"), tuning)
+        final = self._fitted(Selection(), dropped, tuning, "Growing")
         relied_on = [name for name in flagged if name in {schema.columns[at].name for at in final.tree.used}]
         validation = None
         if own is not None or (options.validate and self._holdout.scored):
             left_out = tuple(dict.fromkeys([*relied_on, *flagged])) if relied_on else ()
             validation = self._validation(own, final, trial, dropped, left_out)
         if options.validate and validation is None:
-            notes += (
-                f"There is no held-out score: no rows with differing {schema.target.name} can be spared.",
-            )
+            notes += ("There is no held-out score: the rows that could be spared are too few or all alike.",)
         warning = on_one_machine._warning(relied_on, findings, validation) if relied_on else None
         profile = assessment.profile_of(self._table, self._sample, final.tree)
         return Outcome(Assessed(final, validation, findings, dropped, notes, warning), profile, {})
@@ -213,16 +213,19 @@ class _Fit:
     def _holdout(self) -> assessment.Holdout:
         return self._pool.result(task(assessment.plan_holdout, self._sample, seed=self._recipe.seed))
 
-    def _grown(self, rows: Selection, without: Collection[str], doing: str) -> Nodes:
-        return self._grower.grown(
-            rows, {*without, *self._row_names}, lambda share: self._progress.report(doing, share)
-        )
+    def _grown(self, rows: Selection, without: Collection[str], strength: float, doing: str) -> Nodes:
+        report = partial(self._progress.report, doing)
+        return self._grower.grown(rows, {*without, *self._row_names}, strength, report)
+
+    def _fitted(self, rows: Selection, without: Collection[str], tuning: Tuning, doing: str) -> Fitted:
+        return self._shaper.shaped(self._grown(rows, without, tuning.strength / OVERGROWTH, doing), tuning)
 
     def _tuned(self, without: Collection[str]) -> tuple[Tuning, Fitted | None]:
         """As `Trainer` tunes. No fold has the scored rows, so the first fold's tree can be scored on them."""
         holdout, shaper, trees, losses = self._holdout, self._shaper, [], []
         for fold in holdout.folds[: -(-ENOUGH_HELD_OUT * N_FOLDS // self._table.n_rows)]:
-            trees.append(self._grown(Selection(outside=(fold, *holdout.scored)), without, "Tuning"))
+            learned = Selection(outside=(fold, *holdout.scored))
+            trees.append(self._grown(learned, without, WEAKEST_STRENGTH, "Tuning"))
             tree, rows = shaper.tree_of(trees[-1]), Selection((fold,), holdout.scored)
             described = shared(tree)
             sums = [task(_held_out_sums, piece, described, rows=rows) for piece in self._table.pieces]
@@ -236,7 +239,7 @@ class _Fit:
         tuning, trial = self._tuned(without) if self._recipe.prune else (Tuning(), None)
         if trial and rows.outside:
             return trial
-        return self._shaper.shaped(self._grown(rows, without, "Validating"), tuning)
+        return self._fitted(rows, without, tuning, "Validating")
 
     def _validation(
         self,
@@ -249,18 +252,9 @@ class _Fit:
         table, pool, recipe = self._table, self._pool, self._recipe
         if own is None:
             holdout = self._holdout
-            learned, share = (
-                Selection(outside=holdout.scored),
-                table.sample_rows / (holdout.share * table.n_rows),
-            )
-            scored = Selection(
-                (*holdout.scored, Stretch("row", recipe.seed + assessment.SCORE_DRAW, high=share))
-            )
-            drawn = assessment.sampled(table, recipe.seed)
-            inputs = pool.start(
-                [table.gathered(replace(drawn, outside=holdout.scored)), table.gathered(scored)]
-            )
-            trial, scheme = trial or self._trial(learned, dropped), holdout.scheme
+            learned, scheme = Selection(outside=holdout.scored), holdout.scheme
+            inputs = pool.start([table.gathered(each) for each in holdout.samples(table, recipe.seed)])
+            trial = trial or self._trial(learned, dropped)
         else:
             learned, inputs, trial, scheme = Selection(), [self._sample, own], final, ""
         validation = pool.result(
@@ -268,13 +262,8 @@ class _Fit:
         )
         if validation is None or not left_out:
             return validation
-        without = task(
-            assessment.score_of,
-            *inputs,
-            trial=self._trial(learned, left_out),
-            recipe=recipe,
-            left_out=left_out,
-        )
+        trial = self._trial(learned, left_out)
+        without = task(assessment.score_of, *inputs, trial=trial, recipe=recipe, left_out=left_out)
         return replace(validation, without=pool.result(without))
 
 

@@ -29,6 +29,7 @@ class Stubs:
     rows: Selection
     recipe: Recipe
     left_out: list[int]
+    least_cost: float
 
 
 def finished(table: Spread, stubs: Stubs, direction: np.ndarray) -> Nodes:
@@ -55,6 +56,7 @@ def finished(table: Spread, stubs: Stubs, direction: np.ndarray) -> Nodes:
             roots=roots,
             recipe=replace(stubs.recipe, max_depth=limit and limit - top.depth.item(roots[0])),
             left_out=stubs.left_out,
+            least_cost=stubs.least_cost,
             bounds=None if bounds is None else bounds[roots],
         )
         for batch, roots in zip(batches, members, strict=True)
@@ -91,6 +93,7 @@ def _grow(
     roots: np.ndarray,
     recipe: Recipe,
     left_out: list[int],
+    least_cost: float,
     bounds: np.ndarray | None,
 ) -> Nodes:
     order = frame["row"].to_numpy().argsort()  # the table's own order, so that sums round as on one machine
@@ -102,7 +105,7 @@ def _grow(
         frontier = whole.divide_by(zero, np.array([0, data.n_rows]), branch, zero + len(roots), zero, True)
         if bounds is not None:
             frontier.bounds = bounds.copy()
-        return grow(frontier, np.ones(len(roots), bool), max_depth=recipe.max_depth)
+        return grow(frontier, max_depth=recipe.max_depth, least_cost=least_cost)
 
 
 def _grafted(top: Nodes, members: list[np.ndarray], forests: list[Nodes]) -> Nodes:
