@@ -5,13 +5,12 @@ from typing import Any
 
 import jinja2
 
-from gainwood import __version__
 from gainwood.text import plain
 
 
 def render(template: str, **context: Any) -> str:
     """A template from templates/. Every value in it is escaped, and control characters are spelled out."""
-    return _environment().get_template(template).render(version=__version__, **context)
+    return _environment().get_template(template).render(**context)
 
 
 def _inert(value: object) -> object:
