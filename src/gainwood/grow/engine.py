@@ -11,7 +11,7 @@ from gainwood.kernels import layout
 from gainwood.kernels.divide import describe_classes, describe_numbers
 from gainwood.kernels.layout import Generation, Rules
 from gainwood.kernels.levels import Scratch
-from gainwood.kernels.thresholds import N_SUMS
+from gainwood.kernels.score import N_SUMS
 from gainwood.table.dataset import Dataset
 from gainwood.table.schema import Column
 from gainwood.workers import Workers

@@ -33,6 +33,11 @@ def part(function: Function) -> Function:
     return cast(Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **_SETTINGS)(function))
 
 
+def passage(function: Function) -> Function:
+    """A `part` that mostly calls others. It is pasted into its caller, or they would be optimised once more in it."""
+    return cast(Function, numba.njit(inline="always", **_SETTINGS)(function))
+
+
 class _FirstRunNotice(event.Listener):
     def __init__(self) -> None:
         self.wanted = True

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy import int64, uint32, uint64
 
-from gainwood.kernels.compile import kernel, part
+from gainwood.kernels.compile import kernel, part, passage
 from gainwood.kernels.layout import (
     BLANK,
     CONSTANT,

@@ -3,12 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy import uint64
+from numpy import int64, uint64
 
-from gainwood.kernels.compile import part
-from gainwood.kernels.layout import SQUARED_ERROR
-from gainwood.kernels.score import Goal, cost_of, merit, x_log_x
-from gainwood.kernels.thresholds import LEFT, LEFT_TERMS, RIGHT, RIGHT_TERMS, TOTAL
+from gainwood.kernels.compile import part, passage
+from gainwood.kernels.layout import BY_LEVEL, C45_EPSILON, SQUARED_ERROR, Rules
+from gainwood.kernels.score import LEFT, LEFT_TERMS, RIGHT, RIGHT_TERMS, TOTAL, Goal, cost_of, merit, x_log_x
 
 #: With three or more classes, or levels too small to stand alone, every subset is tried up to this many levels.
 MOST_EXHAUSTIVE_LEVELS = 10
@@ -26,18 +25,45 @@ class Scratch(NamedTuple):
     branch: np.ndarray
 
 
-@part
-def branch_per_level(goal: Goal, scratch: Scratch, n_levels: int) -> tuple[float, float]:
-    """The gain, which no grouping of the levels can pass, and the sum of w·log2(w) over the branches."""
-    gain, spread = goal.cost, 0.0
+@passage
+def part_levels(
+    goal: Goal, rules: Rules, column: int, scratch: Scratch, n_levels: int, n_filled: int, bit: float, bar: float
+) -> tuple[float, float, float]:
+    """The merit and the charge of a column's best split, and for a branch per level their sum of w·log2(w).
+
+    The first `n_filled` levels are not blank. Afterwards `branch` holds each level's branch.
+    """
+    gain, spread, freedom, n_rows, n_large = goal.cost, 0.0, 0.0, int64(0), 0
     for level in range(n_levels):
+        size, weight = scratch.n_rows[level], scratch.table[level, 0]
         gain -= cost_of(goal, scratch.table, level)
-        spread += x_log_x(goal, scratch.table[level, 0])
-    return gain, spread
+        spread += x_log_x(goal, weight) if goal.by_ratio or rules.c45 else 0.0
+        # Chance gives a level half a bit, but a whole one if it is small enough to hold one class only.
+        freedom += 1 + (0.0 if rules.impurity == SQUARED_ERROR else 1.5 / size)
+        n_large += weight > rules.min_leaf - C45_EPSILON if rules.c45 else size >= rules.min_leaf
+        n_rows, scratch.branch[level] = n_rows + size, level
+    score, charge = -np.inf, 0.0
+    if rules.kind[column] == BY_LEVEL:
+        if n_large >= (2 if rules.c45 else n_levels):
+            split_bits = x_log_x(goal, goal.weight) - spread if goal.by_ratio else 0.0
+            score = gain * goal.weight / split_bits if split_bits > 0 else gain
+    else:
+        charge = rules.level_charge * freedom * (n_levels - 2) / n_levels * bit
+        # No grouping of the levels gains more than a branch for each.
+        if goal.by_ratio or goal.margin == np.inf or gain >= bar + charge:
+            ordering_suffices = goal.width == 2 and n_large == n_levels
+            exhaustive = not ordering_suffices and n_filled <= MOST_EXHAUSTIVE_LEVELS
+            if not exhaustive and goal.width == 2:
+                _key_by_mean(goal, scratch, n_levels)
+            elif not exhaustive:
+                _key_by_projection(goal, scratch, n_levels)
+            _sort_by_key(scratch.key, scratch.order, 0 if exhaustive else n_levels)
+            score = _best_subset(goal, scratch, n_levels, exhaustive, n_rows, rules.min_leaf, bar + charge)
+    return score, charge, spread
 
 
 @part
-def best_subset(
+def _best_subset(
     goal: Goal, scratch: Scratch, n_levels: int, exhaustive: bool, n_rows: int, min_leaf: int, bar: float
 ) -> float:
     """The merit of the best two sets that pass `bar`. Afterwards `branch` holds them, the first level on the left.
@@ -45,8 +71,6 @@ def best_subset(
     Each step moves one level across: in Gray code order if `exhaustive`, else along an ordering of the levels.
     """
     sums, table, order, branch = scratch.sums, scratch.table, scratch.order, scratch.branch
-    if not exhaustive:
-        _order_levels(goal, scratch, n_levels)
     for each in range(goal.width):
         sums[LEFT, each], sums[RIGHT, each] = 0.0, sums[TOTAL, each]
     best, best_step, left_rows = -np.inf, 0, 0
@@ -79,23 +103,24 @@ def best_subset(
 
 
 @part
-def _order_levels(goal: Goal, scratch: Scratch, n_levels: int) -> None:
-    """By their mean; with three or more classes, along the first principal component of their class shares."""
-    table, key, order = scratch.table, scratch.key, scratch.order
-    if goal.width == 2:
-        reach = 1e-300 if goal.impurity == SQUARED_ERROR else 1.0
-        for level in range(n_levels):
-            key[level] = table[level, 1] / table[level, 0] - goal.residual / goal.weight
-            reach = max(reach, abs(key[level]))
-        for level in range(n_levels):  # means that differ only by rounding are tied
-            key[level] = np.rint(key[level] / reach * 2.0**32)
-    else:
-        _project_levels(goal, scratch, n_levels)
+def _key_by_mean(goal: Goal, scratch: Scratch, n_levels: int) -> None:
+    table, key = scratch.table, scratch.key
+    reach = 1e-300 if goal.impurity == SQUARED_ERROR else 1.0
+    for level in range(n_levels):
+        key[level] = table[level, 1] / table[level, 0] - goal.residual / goal.weight
+        reach = max(reach, abs(key[level]))
+    for level in range(n_levels):  # means that differ only by rounding are tied
+        key[level] = np.rint(key[level] / reach * 2.0**32)
+
+
+@part
+def _sort_by_key(key: np.ndarray, order: np.ndarray, n_levels: int) -> None:
+    """Shell's sort, which needs no space of its own."""
     for level in range(n_levels):
         order[level] = level
     gap = n_levels
-    while gap > 1:  # Shell's sort, which needs no space of its own
-        gap = max(gap * 5 // 11 | 1, 1) if gap > 4 else 1
+    while gap > 1:
+        gap = gap * 5 // 11 | 1 if gap > 4 else 1
         for place in range(gap, n_levels):
             level, to = order[place], place
             while to >= gap and key[uint64(order[uint64(to - gap)])] > key[uint64(level)]:
@@ -105,12 +130,12 @@ def _order_levels(goal: Goal, scratch: Scratch, n_levels: int) -> None:
 
 
 @part
-def _project_levels(goal: Goal, scratch: Scratch, n_levels: int) -> None:
-    """Coppersmith, Hong and Hosking (1999), by a fixed number of power iterations."""
+def _key_by_projection(goal: Goal, scratch: Scratch, n_levels: int) -> None:
+    """Along the first principal component of the class shares (Coppersmith, Hong and Hosking, 1999)."""
     sums, table, axis, pull = scratch.sums, scratch.table, LEFT_TERMS, RIGHT_TERMS
     for each in range(1, goal.width):
         sums[pull, each] = (each * 0.6180339887) % 1.0  # any start that favours no class
-    for _ in range(8):
+    for _ in range(8):  # power iteration
         size, mean = 1e-300, 0.0
         for each in range(1, goal.width):
             size += abs(sums[pull, each])

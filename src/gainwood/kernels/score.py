@@ -7,7 +7,10 @@ import numpy as np
 from numpy import int64, uint64
 
 from gainwood.kernels.compile import part
-from gainwood.kernels.layout import ENTROPY, GINI
+from gainwood.kernels.layout import C45_EPSILON, ENTROPY, GINI, SQUARED_ERROR, Rules
+
+#: The rows of the scratch array of sums.
+TOTAL, BLANKS, LEFT, RIGHT, LEFT_TERMS, RIGHT_TERMS, N_SUMS = range(7)
 
 
 class Goal(NamedTuple):
@@ -87,3 +90,28 @@ def merit(goal: Goal, gain: float, left: float, left_residual: float) -> float:
         if not (inside and (second - first) * goal.direction >= 0):
             return -np.inf
     return gain
+
+
+@part
+def goal_for(
+    rules: Rules, column: int, sums: np.ndarray, width: int, centre: float, weighted: bool, bounds: np.ndarray, margin: float
+) -> Goal:
+    """For the rows that sums[TOTAL] describes. `bounds` is the node's row of limits, or has none."""
+    bounded = len(bounds) > 0
+    low, high = (bounds[0, 0] - centre, bounds[0, 1] - centre) if bounded else (0.0, 0.0)
+    scoring = (rules.impurity, rules.by_ratio, weighted, rules.n_log_n, C45_EPSILON if rules.c45 else 0.0)
+    rows = (int64(width), centre, sums[TOTAL, 0], sums[TOTAL, 1])
+    limits = (bounded, low, high, int64(rules.direction[column]), margin)
+    cost = cost_of(Goal(*scoring, *rows, 0.0, *limits), sums, int64(TOTAL))  # type: ignore[arg-type]
+    return Goal(*scoring, *rows, cost, *limits)  # type: ignore[arg-type]
+
+
+@part
+def worth_of_a_bit(rules: Rules, cost: float, weight: float, n_rows: int) -> float:
+    """The gain in a node that amounts to one bit of evidence, which is what `auto` charges in."""
+    return (2 * math.log(2.0) * cost if rules.impurity == SQUARED_ERROR else weight) / n_rows
+
+
+@part
+def charge_for_cuts(rules: Rules, n_values: int, bit: float) -> float:
+    return rules.cut_charge * math.log2(n_values - 1) * bit if rules.cut_charge > 0 and n_values > 2 else 0.0

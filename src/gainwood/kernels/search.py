@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import int64, uint64
 
-from gainwood.kernels.compile import kernel, part
+from gainwood.kernels.compile import kernel, part, passage
 from gainwood.kernels.layout import (
     BLANK,
     BY_LEVEL,
@@ -21,9 +21,9 @@ from gainwood.kernels.layout import (
     Generation,
     Rules,
 )
-from gainwood.kernels.levels import MOST_EXHAUSTIVE_LEVELS, Scratch, best_subset, branch_per_level
-from gainwood.kernels.score import Goal, cost_of, x_log_x
-from gainwood.kernels.thresholds import BLANKS, LEFT, TOTAL, is_cut, scan_classes, scan_residuals
+from gainwood.kernels.levels import Scratch, part_levels
+from gainwood.kernels.score import BLANKS, TOTAL, charge_for_cuts, goal_for, worth_of_a_bit, x_log_x
+from gainwood.kernels.thresholds import best_cut, c45_cuts
 
 #: The columns of `Answers.facts`.
 N_BRANCHES, N_BLANKS, BLANK_BRANCH, ROW_BELOW, ROW_ABOVE, N_LISTED, N_FACTS = range(7)
@@ -98,7 +98,7 @@ def search(
                 asked.bar[question] = np.inf if perfect else max(bar, score - 2 * tolerance)
 
 
-@part
+@passage
 def _examine(
     entries: np.ndarray,
     nodes: Generation,
@@ -111,120 +111,58 @@ def _examine(
     surveying: bool,
 ) -> tuple[float, float, float, int, int]:
     """The score, the charge, the split information, the cut (-1 if the column is constant) and the blanks' branch."""
-    sums, width, n_rows, kind = scratch.sums, int64(nodes.width[node]), len(entries), rules.kind[column]
-    n_filled = n_rows
+    sums, width, n_rows = scratch.sums, int64(nodes.width[node]), len(entries)
+    by_threshold, n_filled, n_values = rules.kind[column] == BY_THRESHOLD, n_rows, int64(0)
     while n_filled and entries[uint64(n_filled - 1)] & BLANK:
         n_filled -= 1
-    n_searched = n_filled if rules.c45 else n_rows
-    if n_filled == 0:
-        return -np.inf, 0.0, 0.0, -1, 0
-    n_values = 0
-    if kind != BY_THRESHOLD or rules.cut_charge > 0 or entries[1] & NEW_VALUE == 0:
-        for at in range(n_rows):
-            n_values += entries[at] & NEW_VALUE
-        if n_values == 1:
-            return -np.inf, 0.0, 0.0, -1, 0
-
-    _add_up(nodes, entries[n_filled:], False, width, sums, BLANKS)
-    for each in range(width):
-        sums[TOTAL, each] = nodes.sums[node, each] - (sums[BLANKS, each] if rules.c45 else 0.0)
-    node_weight = nodes.sums[node, 0]
-    margin = np.inf if not surveying else C45_EPSILON * node_weight if rules.c45 else 0.0
-    goal = _goal(nodes, node, rules, column, bounds, sums, margin)
+    for at in range(n_rows if rules.cut_charge > 0 or entries[1] & NEW_VALUE == 0 else 2):
+        n_values += entries[at] & NEW_VALUE
+    score, charge, information, cut = -np.inf, 0.0, 0.0, -1
     blank_branch = NO_BLANKS if n_filled == n_rows else SHARED if rules.c45 else 1
-    # What one bit of evidence is worth as a gain.
-    bit = (2 * np.log(2.0) * nodes.cost[node] if rules.impurity == SQUARED_ERROR else node_weight) / n_rows
-    score, charge, spread, cut = -np.inf, 0.0, 0.0, 0
-
-    if kind == BY_THRESHOLD:
-        first, last = rules.min_leaf, min(n_filled, n_rows - rules.min_leaf)
+    if n_values > 1:
+        _add_up(nodes, entries[n_filled:], int64(0), width, sums, int64(BLANKS))
+        for each in range(width):  # C4.5 scores a column on the rows that have a value
+            sums[TOTAL, each] = nodes.sums[node, each] - (sums[BLANKS, each] if rules.c45 else 0.0)
+        weight, weighted = nodes.sums[node, 0], len(nodes.weight) > 0
+        margin = np.inf if not surveying else C45_EPSILON * weight if rules.c45 else 0.0
+        goal = goal_for(rules, column, sums, width, nodes.centre[node], weighted, bounds[node : node + 1], margin)
+        bit = worth_of_a_bit(rules, nodes.cost[node], weight, n_rows)
+        if by_threshold:
+            first, last = rules.min_leaf, min(n_filled, n_rows - rules.min_leaf)
+            charge = charge_for_cuts(rules, n_values, bit)
+            if rules.c45:
+                first, last, n_cuts = c45_cuts(entries[:n_filled], nodes, goal, rules.min_leaf)
+                charge = math.log2(max(n_cuts, 1))
+            bar = margin if rules.c45 and surveying else bar + charge
+            n_blanks = n_rows - n_filled if blank_branch == 1 else 0
+            score, cut, left, blanks_left = best_cut(goal, nodes, entries, first, last, n_blanks, sums, bar)
+            blank_branch = 0 if blanks_left else blank_branch
+            spread = x_log_x(goal, left) + x_log_x(goal, goal.weight - left) if rules.c45 else 0.0
+            score = -np.inf if rules.c45 and score - charge < C45_EPSILON * weight else score
+        else:
+            n_levels, at, cut, stop = int64(0), 0, 0, n_filled if rules.c45 else n_rows
+            while at < stop:
+                size = scratch.n_rows[n_levels] = _add_up(nodes, entries[at:stop], int64(NEW_VALUE), width, scratch.table, n_levels)
+                n_levels, at = n_levels + 1, at + size
+            filled_levels = n_levels - (blank_branch == 1)
+            score, charge, spread = part_levels(goal, rules, column, scratch, n_levels, filled_levels, bit, bar)
+            blank_branch = scratch.branch[n_levels - 1] if blank_branch == 1 else blank_branch
         if rules.c45:
-            first, last, n_cuts = _c45_cuts(entries[:n_filled], nodes, goal, rules.min_leaf)
-            charge = math.log2(max(n_cuts, 1))
-        elif rules.cut_charge > 0:
-            charge = rules.cut_charge * math.log2(n_values - 1) * bit
-        bar = margin if rules.c45 and surveying else bar + charge
-        for blanks_left in range(2 if blank_branch == 1 else 1):
-            if blanks_left:
-                first, last = max(rules.min_leaf - (n_rows - n_filled), 1), n_filled - rules.min_leaf
-                last, bar = (min(last, cut - 1), bar) if cut and not surveying else (last, max(bar, score))
-            for each in range(width):
-                sums[LEFT, each] = sums[BLANKS, each] * blanks_left
-            if width == 2:
-                found, found_cut, left = scan_residuals(goal, nodes, entries, first, last, sums, bar)
-            else:
-                found, found_cut, left = scan_classes(goal, nodes, entries, first, last, sums, bar)
-            if found_cut:
-                score, cut, blank_branch = found, found_cut, 0 if blanks_left else blank_branch
-                spread = x_log_x(goal, left) + x_log_x(goal, goal.weight - left) if rules.c45 else 0.0
-        if rules.c45 and score - charge < C45_EPSILON * node_weight:
-            score = -np.inf
-    else:
-        n_levels, at, n_large, freedom = 0, 0, 0, 0.0
-        while at < n_searched:
-            size = _add_up(nodes, entries[at:n_searched], True, width, scratch.table, n_levels)
-            large = (
-                scratch.table[n_levels, 0] > rules.min_leaf - C45_EPSILON
-                if rules.c45
-                else size >= rules.min_leaf
-            )
-            scratch.n_rows[n_levels], scratch.branch[n_levels] = size, n_levels
-            n_levels, at, n_large = n_levels + 1, at + size, n_large + large
-            # Chance gives a level half a bit, but a whole one if it is small enough to hold one class only.
-            freedom += 1 + (0.0 if rules.impurity == SQUARED_ERROR else 1.5 / size)
-        gain, spread = branch_per_level(goal, scratch, n_levels)
-        if kind != BY_LEVEL:
-            charge = rules.level_charge * freedom * (n_levels - 2) / n_levels * bit
-            if goal.by_ratio or not surveying or gain >= bar + charge:
-                ordering_suffices = width == 2 and n_large == n_levels
-                exhaustive = (
-                    not ordering_suffices and n_levels - (n_filled < n_rows) <= MOST_EXHAUSTIVE_LEVELS
-                )
-                score = best_subset(goal, scratch, n_levels, exhaustive, n_rows, rules.min_leaf, bar + charge)
-        elif n_large >= (2 if rules.c45 else n_levels):
-            split_bits = x_log_x(goal, node_weight) - spread
-            score = gain * node_weight / split_bits if goal.by_ratio and split_bits > 0 else gain
-        if blank_branch == 1:
-            blank_branch = scratch.branch[n_levels - 1]
-    information = x_log_x(goal, node_weight) - spread - x_log_x(goal, sums[BLANKS, 0]) if rules.c45 else 0.0
+            information = x_log_x(goal, weight) - spread - x_log_x(goal, sums[BLANKS, 0])
     return score - charge, charge, information, cut, blank_branch
 
 
 @part
-def _goal(
-    nodes: Generation,
-    node: int,
-    rules: Rules,
-    column: int,
-    bounds: np.ndarray,
-    sums: np.ndarray,
-    margin: float,
-) -> Goal:
-    centre, bounded = nodes.centre[node], len(bounds) > 0
-    low, high = (bounds[node, 0] - centre, bounds[node, 1] - centre) if bounded else (0.0, 0.0)
-    scoring = (rules.impurity, rules.by_ratio, len(nodes.weight) > 0, rules.n_log_n)
-    rows = (
-        C45_EPSILON if rules.c45 else 0.0,
-        int64(nodes.width[node]),
-        centre,
-        sums[TOTAL, 0],
-        sums[TOTAL, 1],
-    )
-    limits = (bounded, low, high, int64(rules.direction[column]), margin)
-    return Goal(*scoring, *rows, cost_of(Goal(*scoring, *rows, 0.0, *limits), sums, TOTAL), *limits)
-
-
-@part
 def _add_up(
-    nodes: Generation, entries: np.ndarray, one_value: bool, width: int, sums: np.ndarray, into: int
+    nodes: Generation, entries: np.ndarray, until: int, width: int, sums: np.ndarray, into: int
 ) -> int:
-    """Afterwards sums[into] describes the entries, or only those of the first value. Gives their number."""
+    """Afterwards sums[into] describes the entries, up to the next with the flag `until`. Gives their number."""
     for each in range(width):
         sums[into, each] = 0.0
     weighted, total, residual, count = len(nodes.weight) > 0, 0.0, 0.0, 0
     while count < len(entries):
         entry = entries[uint64(count)]
-        if entry & NEW_VALUE and count and one_value:
+        if entry & until and count:
             break
         slot = uint64(entry >> FLAG_BITS)
         weight = nodes.weight[slot] if weighted else 1.0
@@ -237,25 +175,6 @@ def _add_up(
     sums[into, 0] = total
     sums[into, 1] += residual
     return count
-
-
-@part
-def _c45_cuts(filled: np.ndarray, nodes: Generation, goal: Goal, min_leaf: int) -> tuple[int, int, int]:
-    """The first and last cut that leave enough weight on both sides, and how many cuts C4.5 tries."""
-    least = 0.1 * goal.weight / nodes.stats.shape[1]
-    least = min_leaf if least < min_leaf + C45_EPSILON else 25.0 if least > 25 + C45_EPSILON else least
-    if len(filled) < 2 * least - C45_EPSILON:
-        return 1, 0, 0
-    first, last, left, right, n_cuts = 0, len(filled), 0.0, 0.0, 0
-    while first < len(filled) and left <= least - C45_EPSILON:
-        left += nodes.weight[filled[first] >> FLAG_BITS] if goal.weighted else 1.0
-        first += 1
-    while last > 0 and right <= least - C45_EPSILON:
-        last -= 1
-        right += nodes.weight[filled[last] >> FLAG_BITS] if goal.weighted else 1.0
-    for cut in range(first, last + 1):
-        n_cuts += is_cut(filled[uint64(cut)])
-    return first, last, n_cuts
 
 
 @part

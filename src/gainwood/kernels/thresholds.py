@@ -7,12 +7,10 @@ passed `bar`: its merit, its cut and the weight on its left. The cut is 0 if non
 import numpy as np
 from numpy import uint64
 
-from gainwood.kernels.compile import part
-from gainwood.kernels.layout import ENTROPY, FLAG_BITS, GINI, NEW_VALUE, TOO_CLOSE, Generation
-from gainwood.kernels.score import Goal, class_cost, class_term, merit, residual_cost
+from gainwood.kernels.compile import part, passage
+from gainwood.kernels.layout import C45_EPSILON, ENTROPY, FLAG_BITS, GINI, NEW_VALUE, TOO_CLOSE, Generation
+from gainwood.kernels.score import BLANKS, LEFT, LEFT_TERMS, RIGHT_TERMS, TOTAL, Goal, class_cost, class_term, merit, residual_cost
 
-#: The rows of the scratch array of sums.
-TOTAL, BLANKS, LEFT, RIGHT, LEFT_TERMS, RIGHT_TERMS, N_SUMS = range(7)
 BLOCK = 16
 
 
@@ -21,8 +19,32 @@ def is_cut(entry: int) -> bool:
     return entry & (NEW_VALUE | TOO_CLOSE) == NEW_VALUE
 
 
+@passage
+def best_cut(
+    goal: Goal, nodes: Generation, entries: np.ndarray, first: int, last: int, n_blanks: int, sums: np.ndarray, bar: float
+) -> tuple[float, int, float, bool]:
+    """Scans with the `n_blanks` on the right, then on the left. Also gives whether the best has them left."""
+    best, cut, weight, with_blanks = -np.inf, 0, 0.0, False
+    for blanks_left in range(2 if n_blanks else 1):
+        if blanks_left:
+            first, last = max(first - n_blanks, 1), len(entries) - n_blanks - first
+            if cut and goal.margin == np.inf:
+                last = min(last, cut - 1)  # the first cut to pass is wanted, so only a lower one will do
+            else:
+                bar = max(bar, best)
+        for each in range(goal.width):
+            sums[LEFT, each] = sums[BLANKS, each] * blanks_left
+        if goal.width == 2:
+            found = _scan_residuals(goal, nodes, entries, first, last, sums, bar)
+        else:
+            found = _scan_classes(goal, nodes, entries, first, last, sums, bar)
+        if found[1]:
+            best, cut, weight, with_blanks = found[0], found[1], found[2], blanks_left == 1
+    return best, cut, weight, with_blanks
+
+
 @part
-def scan_residuals(
+def _scan_residuals(
     goal: Goal, nodes: Generation, entries: np.ndarray, first: int, last: int, sums: np.ndarray, bar: float
 ) -> tuple[float, int, float]:
     """For regression and two classes.
@@ -40,7 +62,7 @@ def scan_residuals(
     scale *= 0.0 if goal.by_ratio else (1 - 1e-9) / total
     limit = max(bar, 0.0) * scale
     weight, residual = sums[LEFT, 0], sums[LEFT, 1]
-    best, best_cut, best_weight = -np.inf, 0, 0.0
+    best, chosen, best_weight = -np.inf, 0, 0.0
     for start in range(0, last, BLOCK):
         if start + BLOCK <= last and limit > 0:
             after, heavier, lowest, highest = residual, weight, residual, residual
@@ -65,20 +87,20 @@ def scan_residuals(
                 cost += residual_cost(goal, total - weight, goal.residual - residual)
                 score = merit(goal, goal.cost - cost, weight, residual)
                 if score > bar:
-                    best, best_cut, best_weight, bar = score, cut, weight, score + goal.margin
+                    best, chosen, best_weight, bar = score, cut, weight, score + goal.margin
                     limit = max(bar, 0.0) * scale
         if bar == np.inf:
             break
-    return best, best_cut, best_weight
+    return best, chosen, best_weight
 
 
 @part
-def scan_classes(
+def _scan_classes(
     goal: Goal, nodes: Generation, entries: np.ndarray, first: int, last: int, sums: np.ndarray, bar: float
 ) -> tuple[float, int, float]:
     """For three or more classes. A row that moves changes one term on each side, so no cut loops over classes."""
     weight, left_terms, right_terms, refresh_at = sums[LEFT, 0], 0.0, 0.0, -1.0
-    best, best_cut, best_weight = -np.inf, 0, 0.0
+    best, chosen, best_weight = -np.inf, 0, 0.0
     for cut in range(1, last + 1):
         if weight > refresh_at:
             # Afresh whenever the right side has shrunk a lot, lest rounding from its larger days swamp it.
@@ -101,7 +123,26 @@ def scan_classes(
             right_cost = max(class_cost(goal, goal.weight - weight, right_terms), 0.0)
             score = merit(goal, goal.cost - class_cost(goal, weight, left_terms) - right_cost, weight, 0.0)
             if score > bar:
-                best, best_cut, best_weight, bar = score, cut, weight, score + goal.margin
+                best, chosen, best_weight, bar = score, cut, weight, score + goal.margin
                 if bar == np.inf:
                     break
-    return best, best_cut, best_weight
+    return best, chosen, best_weight
+
+
+@part
+def c45_cuts(filled: np.ndarray, nodes: Generation, goal: Goal, min_leaf: int) -> tuple[int, int, int]:
+    """The first and last cut that leave enough weight on both sides, and how many cuts C4.5 tries."""
+    least = 0.1 * goal.weight / nodes.stats.shape[1]
+    least = min_leaf if least < min_leaf + C45_EPSILON else 25.0 if least > 25 + C45_EPSILON else least
+    if len(filled) < 2 * least - C45_EPSILON:
+        return 1, 0, 0
+    first, last, left, right, n_cuts = 0, len(filled), 0.0, 0.0, 0
+    while first < len(filled) and left <= least - C45_EPSILON:
+        left += nodes.weight[filled[first] >> FLAG_BITS] if goal.weighted else 1.0
+        first += 1
+    while last > 0 and right <= least - C45_EPSILON:
+        last -= 1
+        right += nodes.weight[filled[last] >> FLAG_BITS] if goal.weighted else 1.0
+    for cut in range(first, last + 1):
+        n_cuts += is_cut(filled[uint64(cut)])
+    return first, last, n_cuts
