@@ -17,7 +17,7 @@ from gainwood.job import reading_of, started
 from gainwood.record import Edit, Record
 from gainwood.table.again import Roles
 from gainwood.table.dataset import new_values
-from gainwood.table.source import Source, library_of, open_for_model
+from gainwood.table.source import Source, float_matrix, library_of, open_for_model
 from gainwood.tree.tree import Tree
 
 if TYPE_CHECKING:
@@ -84,8 +84,7 @@ def load(path: PathLike) -> "Model":
 
 
 def _on_cluster(table: Any) -> bool:
-    """Arrays are ruled out first, so that predicting one row stays quick."""
-    return type(table) is not np.ndarray and library_of(table) == "dask"
+    return library_of(table) == "dask"
 
 
 class Model:
@@ -169,20 +168,17 @@ class Model:
         return lazily(method, self.record, table)
 
     def _values(self, table: Any, reading: Mapping[str, Any]) -> "tuple[Values, int]":
-        if type(table) is np.ndarray and table.dtype.char in "fd" and table.shape[1:] == self._matrix_shape:
-            return table, len(table)
+        if self._plain_names and (matrix := float_matrix(table, self._plain_names)) is not None:
+            return matrix, len(matrix)
         source = self.open(table, **reading)
         return new_values(source, self.tree.columns, self.tree.used), source.height
 
     @cached_property
-    def _matrix_shape(self) -> tuple[int] | None:
-        """The shape of a row that the kernels can take as it is."""
-        columns = self.tree.columns
-        return (
-            (len(columns),)
-            if all(columns[at].kind in ("number", "integer") for at in self.tree.used)
-            else None
-        )
+    def _plain_names(self) -> list[str]:
+        """The names of all columns, if the tree can read them from a matrix of floats as they are."""
+        tree = self.tree
+        numbers = all(tree.columns[at].kind in ("number", "integer") for at in tree.used)
+        return [column.name for column in tree.columns] if numbers and not tree.nodes.wide_threshold.any() else []
 
     def __str__(self) -> str:
         from gainwood.present.text import summary

@@ -50,10 +50,16 @@ def descend(matrix: np.ndarray, routes: Routes, moving: np.ndarray, at: np.ndarr
     A block of rows steps down together, so the processor waits for many nodes at once and guesses no branch.
     """
     steps = routes.steps
+    # Memory is much quicker read in order, so short rows are fetched whole before the tree picks cells from them.
+    n_read_ahead = matrix.shape[1] if matrix.strides[1] < matrix.strides[0] <= 512 else 0
     for start in range(0, len(at), len(moving)):
         n_moving = min(len(moving), len(at) - start)
         for index in range(n_moving):
-            moving[index] = start + index
+            filled = 0
+            for column in range(0, n_read_ahead, 64 // matrix.itemsize):
+                filled += matrix[uint64(start + index), uint64(column)] > 0
+            moving[0], moving[index] = filled, start + index  # the first store only keeps the reading alive
+        moving[0] = start
         while n_moving:
             kept = 0
             for index in range(n_moving):

@@ -98,7 +98,7 @@ def prepare(table: Any, target: Any, options: Options, reading: Reading, workers
             return in_order(column, values, options.ordered[name])
         return as_levels(column, values) if name in options.categorical else (column, values)
 
-    cells = 0 if source.matrix is not None else source.height * len(features) / 10
+    cells = source.height if source.matrix is None else 0  # short columns keep the threads waiting for Python
     unlabelled = None
     if options.method == "c45" and n_unlabelled:
         whole = workers.map(lambda position: column_at(position, np.flatnonzero(present)), features, cells)

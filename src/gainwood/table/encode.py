@@ -229,19 +229,18 @@ def _from_series(name: str, series: "pl.Series") -> Encoded:
     import polars as pl
 
     dtype = series.dtype
+    if dtype.is_float():
+        return _from_numbers(name, series.to_numpy())
     if dtype in (pl.String, pl.Categorical, pl.Time):
-        series = series.cast(pl.String)
-        series = series.cast(pl.Enum(series.unique().drop_nulls().sort()))
-    if isinstance(series.dtype, pl.Enum):
-        levels = tuple(series.dtype.categories.to_list())
-        codes = series.to_physical().cast(pl.Float32 if len(levels) < 2**24 else pl.Float64)
-        return Column(name, "category", levels), codes.to_numpy()
+        return _from_text(name, series.cast(pl.String))
+    if isinstance(dtype, pl.Enum):
+        return Column(name, "category", tuple(dtype.categories.to_list())), _codes(series, dtype.categories)
     if dtype == pl.Boolean:
         return Column(name, "boolean", (False, True)), series.cast(pl.Float32).to_numpy()
     if dtype == pl.Duration:
         return Column(name, "number"), (series.dt.total_microseconds() / 1e6).to_numpy()
-    if dtype.is_float() or dtype.is_decimal() or dtype == pl.Null or dtype == pl.Int128:
-        return Column(name, "number"), (series if dtype == pl.Float32 else series.cast(pl.Float64)).to_numpy()
+    if dtype.is_decimal() or dtype == pl.Null or dtype == pl.Int128:
+        return Column(name, "number"), series.cast(pl.Float64).to_numpy()
     kind: Kind = "date" if dtype == pl.Date else "datetime" if dtype == pl.Datetime else "integer"
     if kind != "integer":
         series = series.dt.epoch("d" if kind == "date" else "us")
@@ -249,6 +248,28 @@ def _from_series(name: str, series: "pl.Series") -> Encoded:
         raise InputError(f"Column {name!r} holds {dtype} values, which a tree cannot split. Ignore it.")
     blank = series.is_null().to_numpy() if series.null_count() else None
     return _from_whole_numbers(name, kind, series.fill_null(0).to_numpy(), blank)
+
+
+def _codes(series: "pl.Series", levels: "pl.Series") -> np.ndarray:
+    """NaN for a value that is not among the levels."""
+    import polars as pl
+
+    codes = series.cast(pl.Enum(levels), strict=False).to_physical()
+    return codes.cast(pl.Float32 if len(levels) < 2**24 else pl.Float64).to_numpy()
+
+
+def _from_text(name: str, series: "pl.Series") -> Encoded:
+    """Finding the levels costs as much as numbering the rows, so a sample guesses them if it repeats itself a lot."""
+    sample = series.gather_every(len(series) // 4000 + 1)
+    levels = sample.unique()
+    levels = (series.unique() if len(series) > len(sample) < 20 * len(levels) else levels).drop_nulls().sort()
+    codes = _codes(series, levels)
+    if np.count_nonzero(missed := np.isnan(codes)) > series.null_count():
+        rest = series.gather(missed.nonzero()[0])
+        guessed, levels = levels, levels.clone().append(rest.unique().drop_nulls()).sort()
+        codes = _recoded(codes, _codes(guessed, levels).tolist())
+        codes[missed] = _codes(rest, levels)
+    return Column(name, "category", tuple(levels.to_list())), codes
 
 
 def _parsed(column: Column, found: Column, codes: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Anything that users call a table, behind one way to fetch a column."""
 
+import functools
 import os
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     import polars as pl
 
     from gainwood.table.files import FileTable
+
+FEW_ROWS = 1_000
 
 
 @dataclass(frozen=True)
@@ -44,8 +47,23 @@ def is_path(table: object) -> bool:
 
 def library_of(value: object) -> str:
     """The package behind a value, subclasses included, found without importing any."""
-    packages = (each.__module__.partition(".")[0] for each in type(value).__mro__)
+    return _library_of_type(type(value))  # type: ignore[arg-type]
+
+
+@functools.lru_cache
+def _library_of_type(kind: type) -> str:
+    packages = (each.__module__.partition(".")[0] for each in kind.__mro__)
     return next((each for each in packages if each in ("polars", "pandas", "pyarrow", "dask", "scipy")), "")
+
+
+def float_matrix(table: Any, names: list[str]) -> np.ndarray | None:
+    """The table as it is, if it is floats in just these columns. A few rows of a frame are quickest taken whole."""
+    if type(table) is not np.ndarray:
+        is_frame = library_of(table) in ("pandas", "polars") and hasattr(table, "to_numpy") and len(table.shape) == 2
+        if not is_frame or len(table) > FEW_ROWS or list(table.columns) != names:
+            return None
+        table = table.to_numpy()
+    return table if table.dtype.char in "fd" and table.dtype.isnative and table.shape[1:] == (len(names),) else None
 
 
 def open_for_training(
@@ -117,8 +135,8 @@ def _recognised(table: Any) -> Source:
     if library == "pandas":
         if table.ndim == 1:  # one row, as `frame.iloc[0]` gives it
             return _from_columns(table.to_dict())
-        series = [each for _, each in table.items()]
-        return Source([str(name) for name in table.columns], len(table), series.__getitem__)
+        labels = table.columns.tolist()
+        return Source(list(map(str, labels)), len(table), lambda position: table[labels[position]])
     if library == "pyarrow" and hasattr(table, "column_names"):
         return Source(table.column_names, table.num_rows, table.column)
     if library == "scipy":

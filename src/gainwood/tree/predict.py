@@ -13,8 +13,8 @@ from gainwood.workers import Workers
 #: A matrix of floats with every column of the tree, or an array per used column, by position.
 Values = np.ndarray | Sequence[np.ndarray] | Mapping[int, np.ndarray]
 
-BLOCK_ROWS = 16_384
-ROWS_IN_STEP = 128
+BLOCK_ROWS = 8_192
+ROWS_IN_STEP = 512
 
 
 class Predictor:
@@ -64,7 +64,7 @@ class Predictor:
         if not self.tree.used:
             matrix, routes = np.empty((rows.stop - rows.start, 1)), self._routes_by_use
         elif isinstance(values, np.ndarray) and not self._wide:
-            matrix, routes = np.ascontiguousarray(values[rows]), self._routes_by_position
+            matrix, routes = values[rows], self._routes_by_position
         else:
             matrix, routes = self._gathered(values, rows), self._routes_by_use
         matrix.flags.writeable = False
@@ -87,14 +87,15 @@ class Predictor:
             return workers.each(block, range(0, n_rows, BLOCK_ROWS), n_rows)
 
     def _gathered(self, values: Values, rows: slice) -> np.ndarray:
-        by_column = np.empty((len(self.tree.used), rows.stop - rows.start))
+        # The padding keeps columns that are a power of two apart from fighting over the same cache lines.
+        by_column = np.empty((len(self.tree.used), rows.stop - rows.start + 72))[:, :-72]
         for out, at in zip(by_column, self.tree.used, strict=True):
             cells = values[rows, at] if isinstance(values, np.ndarray) else values[at][rows]
             if at in self._wide:
                 out[:] = np.where(is_blank(cells), np.nan, self._wide[at].searchsorted(_rounded_up(cells)))
             else:
                 out[:] = as_float(cells) if cells.dtype == np.int64 else cells
-        return np.ascontiguousarray(by_column.T)
+        return by_column.T
 
     def _whole_thresholds(self, column: int) -> np.ndarray:
         nodes = self.tree.nodes
