@@ -3,17 +3,19 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from gainwood.version import __version__
+
 if TYPE_CHECKING:
     from gainwood.counts import entropy_bits, information_gain
     from gainwood.errors import InputError, LeakWarning
     from gainwood.inspection import audit, splits, steps
     from gainwood.model import Model, fit, load, read_table
 
-__version__ = "0.1.0"
 __all__ = [
     "InputError",
     "LeakWarning",
     "Model",
+    "__version__",
     "audit",
     "entropy_bits",
     "fit",
@@ -42,4 +44,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+    return __all__

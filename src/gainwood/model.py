@@ -1,7 +1,7 @@
 """`fit`, `load` and `Model`. They join the parts below and hold no algorithm."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +17,7 @@ from gainwood.job import reading_of, started
 from gainwood.record import Edit, Record
 from gainwood.table.again import Roles
 from gainwood.table.dataset import new_values
+from gainwood.table.schema import Level
 from gainwood.table.source import Source, float_matrix, library_of, open_for_model
 from gainwood.tree.tree import Tree
 
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
     import polars as pl
 
     from gainwood.present.check import CheckReport
+    from gainwood.present.explain import Explanation
+    from gainwood.present.rules import Rules
     from gainwood.present.stability import StabilityReport
     from gainwood.tree.predict import Predictor, Values
 
@@ -146,6 +149,7 @@ class Model:
         return self.tree.importance()
 
     def save(self, path: PathLike) -> None:
+        """Write the model as JSON. A failure leaves the old file whole."""
         records.save(self.record, path)
 
     def open(self, table: Any, **reading: Any) -> Source:
@@ -193,47 +197,66 @@ class Model:
 
         return notebook_html(self.record)
 
-    def to_text(self, **options: Any) -> str:
+    def to_text(
+        self, *, max_depth: int | None = None, max_leaves: int | None = None, most_levels: int | None = None
+    ) -> str:
+        """A line per node. It is complete, unless a limit folds nodes away or shortens lists of levels."""
         from gainwood.present.text import tree_text
 
-        return tree_text(self.tree, **options)
+        return tree_text(self.tree, max_depth=max_depth, max_leaves=max_leaves, most_levels=most_levels)
 
     def to_svg(self, **options: Any) -> str:
+        """The picture. `max_depth` and `max_leaves` fold it; `highlight` is an explanation or a node's number."""
         from gainwood.present.svg import to_svg
 
         return to_svg(self.record, **options)
 
     def to_html(self, **options: Any) -> str:
+        """The one-file report. It takes a `title`, and starts folded to `max_leaves`."""
         from gainwood.present.report import to_html
 
         return to_html(self.record, **options)
 
-    def rules(self, **options: Any) -> Any:
+    def rules(self, *, sort: str = "tree", predicts: Level | None = None) -> "Rules":
+        """A rule per leaf. `sort` is tree, rows, confidence or prediction; `predicts` keeps one class's rules."""
         from gainwood.present.rules import rules
 
-        return rules(self.tree, **options)
+        return rules(self.tree, sort=sort, predicts=predicts)
 
-    def explain(self, row: Any) -> Any:
+    def explain(self, row: Any, **reading: Any) -> "Explanation":
+        """The path of one row, such as a dict, and the smallest change that would alter its prediction."""
         from gainwood.present.explain import explain
 
-        return explain(self.tree, self.open(row))
+        return explain(self.tree, self.open(row, **reading))
 
-    def to_sql(self, dialect: str = "duckdb", **options: Any) -> str:
+    def to_sql(
+        self,
+        dialect: str = "duckdb",
+        *,
+        output: str = "prediction",
+        probability_of: Level | None = None,
+        table: str | Sequence[str] | None = None,
+        rename: Mapping[str, str] | None = None,
+    ) -> str:
+        """One expression, or a SELECT over `table`. `output` is prediction, probabilities or leaf."""
         from gainwood.export.sql import to_sql
 
-        return to_sql(self.tree, dialect, **options)
+        return to_sql(self.tree, dialect, output=output, probability_of=probability_of, table=table, rename=rename)
 
     def to_python(self) -> str:
+        """A module that needs only the standard library, with `predict(row: dict)`."""
         from gainwood.export.python import to_python
 
         return to_python(self.tree)
 
     def to_onnx(self) -> Any:
+        """An `onnx.ModelProto` with one input per column used."""
         from gainwood.export.onnx import to_onnx
 
         return to_onnx(self.tree)
 
     def to_dot(self) -> str:
+        """The tree in the language of Graphviz."""
         from gainwood.export.dot import to_dot
 
         return to_dot(self.tree)

@@ -4,6 +4,7 @@ import importlib
 import io
 import os
 import sys
+from collections.abc import Iterable
 from typing import Annotated
 
 import typer
@@ -13,19 +14,19 @@ from gainwood.errors import InputError
 from gainwood.text import plain
 
 #: Each is a function of that name, in a module of that name.
-COMMANDS = (
-    "fit",
-    "predict",
-    "show",
-    "explain",
-    "export",
-    "check",
-    "edit",
-    "audit",
-    "gain",
-    "splits",
-    "steps",
-)
+COMMANDS = {
+    "fit": "Grow a tree, score it on unseen rows and look for leaks.",
+    "predict": "Predict every row of a table.",
+    "show": "Show a saved tree as text, rules, a picture or a report.",
+    "explain": "Say why one row gets its prediction.",
+    "export": "Write the tree as SQL, Python, ONNX or DOT.",
+    "check": "Compare new rows with the training rows.",
+    "edit": "Force a split, or make a node a leaf.",
+    "audit": "Look for columns that give the answer away.",
+    "gain": "Score splits from class counts, with the working.",
+    "splits": "Rank every column's best split, beside chance.",
+    "steps": "Show how a tree grows, node by node.",
+}
 
 
 def _print_version(wanted: bool) -> None:
@@ -45,7 +46,7 @@ def _about(
     """
 
 
-def build(commands: tuple[str, ...] = COMMANDS) -> typer.Typer:
+def build(commands: Iterable[str] = COMMANDS) -> typer.Typer:
     app = typer.Typer(
         callback=_about,
         no_args_is_help=True,
@@ -55,7 +56,9 @@ def build(commands: tuple[str, ...] = COMMANDS) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     for name in commands:
-        app.command()(getattr(importlib.import_module(f"gainwood.cli.{name}"), name))
+        command = getattr(importlib.import_module(f"gainwood.cli.{name}"), name)
+        # Counts that start with a minus sign are for `gain` to refuse, with the reason.
+        app.command(short_help=COMMANDS[name], context_settings={"ignore_unknown_options": name == "gain"})(command)
     return app
 
 
