@@ -55,11 +55,9 @@ def _scan_residuals(
     """
     weights, residuals, total = nodes.weight, nodes.residual, goal.weight
     drift = goal.residual / total
-    scale = 0.5 if goal.impurity == GINI else 1.0
-    if goal.impurity == ENTROPY:
-        scale = (goal.centre + drift) * (1 - goal.centre - drift) * np.log(2.0)
-    # A side of weight w has split information of at least 4w(total − w)/total², so a ratio has no such bound.
-    scale *= 0.0 if goal.by_ratio else (1 - 1e-9) / total
+    rarer = min(goal.centre + drift, 1 - goal.centre - drift)
+    scale = rarer * (1 - rarer) * np.log(2.0) if goal.impurity == ENTROPY else 0.5 if goal.impurity == GINI else 1.0
+    scale *= 0.0 if goal.by_ratio else (1 - 1e-9) / total  # a ratio has no such bound
     limit = max(bar, 0.0) * scale
     weight, residual = sums[LEFT, 0], sums[LEFT, 1]
     best, chosen, best_weight = -np.inf, 0, 0.0
@@ -73,7 +71,12 @@ def _scan_residuals(
                 heavier += weights[uint64(entries[uint64(start + at)] >> FLAG_BITS)]
             heavier += 0.0 if goal.weighted else BLOCK
             reach = max(highest - drift * weight, drift * weight - lowest) + abs(drift) * (heavier - weight)
-            if reach * reach < limit * min(weight * (total - weight), heavier * (total - heavier)):
+            needed = limit * min(weight * (total - weight), heavier * (total - heavier))
+            if reach * reach >= needed and goal.impurity == ENTROPY:
+                # While the sides' shares stay near p, the gain in nats is near half of χ².
+                share = rarer - reach / min(weight, total - heavier)
+                needed *= max(2 * share * (1 - share) / (rarer * (1 - rarer)), 1.0) if 0 < share <= rarer else 1.0
+            if reach * reach < needed:
                 residual, weight = after, heavier
                 continue
         for cut in range(start + 1, min(start + BLOCK, last) + 1):
