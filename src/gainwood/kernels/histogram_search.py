@@ -11,10 +11,23 @@ from numpy import int64
 
 from gainwood.kernels.compile import kernel, part
 from gainwood.kernels.histogram import BLANK_KEY, RESIDUAL, SQUARES, WEIGHT
-from gainwood.kernels.layout import BY_LEVEL, BY_THRESHOLD, NO_BLANKS, SQUARED_ERROR, Rules
-from gainwood.kernels.levels import MOST_EXHAUSTIVE_LEVELS, Scratch, best_subset, branch_per_level
-from gainwood.kernels.score import Goal, class_cost, class_term, cost_of, merit, residual_cost, x_log_x
-from gainwood.kernels.thresholds import LEFT, RIGHT, TOTAL
+from gainwood.kernels.layout import BY_THRESHOLD, NO_BLANKS, SQUARED_ERROR, Rules
+from gainwood.kernels.levels import Scratch, part_levels
+from gainwood.kernels.score import (
+    LEFT,
+    RIGHT,
+    TOTAL,
+    Goal,
+    charge_for_cuts,
+    class_cost,
+    class_term,
+    cost_of,
+    goal_for,
+    merit,
+    residual_cost,
+    worth_of_a_bit,
+    x_log_x,
+)
 
 #: A side with less than this share of the weight is lost in the rounding of the other.
 NO_SHARE = 1e-13
@@ -64,14 +77,16 @@ def judge(runs: Runs, nodes: Totals, rules: Rules, bars: np.ndarray, scratch: Sc
         n_cells = runs.start[run + 1] - start
         n_filled = n_cells - (runs.low[start + n_cells - 1] == BLANK_KEY)
         n_rows = _load(runs, start, n_cells, nodes, node, scratch)
-        goal = _goal(nodes, node, rules, column, scratch.sums, np.inf if len(bars) else 0.0)
-        bar = bars[run] if len(bars) else -np.inf
-        bit = (
-            2 * np.log(2.0) * nodes.cost[node] if rules.impurity == SQUARED_ERROR else goal.weight
-        ) / n_rows
+        bar, margin = (bars[run], np.inf) if len(bars) else (-np.inf, 0.0)
+        bounds = nodes.bounds[node : node + 1]
+        # Counts can pass the length of any table of logarithms, so they are taken for weights.
+        goal = goal_for(
+            rules, column, scratch.sums, nodes.width[node], nodes.centre[node], n_rows > 0, bounds, margin
+        )
+        bit = worth_of_a_bit(rules, nodes.cost[node], goal.weight, n_rows)
         score, cut, blank_branch = -np.inf, 0, 1 if n_filled < n_cells else NO_BLANKS
         if rules.kind[column] == BY_THRESHOLD:
-            charge = rules.cut_charge * math.log2(max(runs.n_values[run] - 1, 1)) * bit
+            charge = charge_for_cuts(rules, runs.n_values[run], bit)
             bar += charge
             for blanks_left in range(1 + n_cells - n_filled):
                 last = cut - 1 if cut and len(bars) else n_filled
@@ -82,15 +97,12 @@ def judge(runs: Runs, nodes: Totals, rules: Rules, bars: np.ndarray, scratch: Sc
                     score, cut, blank_branch = found, found_cut, 0 if blanks_left else blank_branch
                     bar = bar if len(bars) else score
         else:
-            known, freedom = True, 0.0
+            known, charge = True, 0.0
             for cell in range(start, start + n_cells):
-                freedom += 1 + (0.0 if rules.impurity == SQUARED_ERROR else 1.5 / runs.rows[cell])
                 if runs.low[cell] < runs.high[cell]:
                     known, out.ceiling[cell] = False, np.inf
-            charge = rules.level_charge * freedom * (n_cells - 2) / n_cells * bit
-            charge *= rules.kind[column] != BY_LEVEL
             if known and n_cells > 1:
-                score = _part_levels(goal, rules, column, scratch, n_cells, n_filled, n_rows, bar + charge)
+                score, charge, _ = part_levels(goal, rules, column, scratch, n_cells, n_filled, bit, bar)
                 blank_branch = scratch.branch[n_cells - 1] if n_filled < n_cells else NO_BLANKS
                 for cell in range(n_cells):
                     out.branch[start + cell] = scratch.branch[cell]
@@ -122,45 +134,9 @@ def _load(runs: Runs, start: int, n_cells: int, nodes: Totals, node: int, scratc
                 table[cell, place] += weight
         for each in range(width):
             sums[TOTAL, each] += table[cell, each]
-        scratch.n_rows[cell], scratch.branch[cell] = runs.rows[start + cell], cell
+        scratch.n_rows[cell] = runs.rows[start + cell]
         n_rows += runs.rows[start + cell]
     return n_rows
-
-
-@part
-def _goal(nodes: Totals, node: int, rules: Rules, column: int, sums: np.ndarray, margin: float) -> Goal:
-    centre, bounded = nodes.centre[node], len(nodes.bounds) > 0
-    low, high = (nodes.bounds[node, 0] - centre, nodes.bounds[node, 1] - centre) if bounded else (0.0, 0.0)
-    # Counts can pass the length of any table of logarithms, so they are taken for weights.
-    scoring = (rules.impurity, rules.by_ratio, len(sums) > 0, rules.n_log_n)
-    rows = (0.0, nodes.width[node], centre, sums[TOTAL, 0], sums[TOTAL, 1])
-    limits = (bounded, low, high, rules.direction[column], margin)
-    cost = cost_of(Goal(*scoring, *rows, 0.0, *limits), sums, TOTAL)  # type: ignore[arg-type]
-    return Goal(*scoring, *rows, cost, *limits)  # type: ignore[arg-type]
-
-
-@part
-def _part_levels(
-    goal: Goal,
-    rules: Rules,
-    column: int,
-    scratch: Scratch,
-    n_cells: int,
-    n_filled: int,
-    n_rows: int,
-    bar: float,
-) -> float:
-    all_large = True
-    for cell in range(n_cells):
-        all_large &= scratch.n_rows[cell] >= rules.min_leaf
-    if rules.kind[column] != BY_LEVEL:
-        exhaustive = not (goal.width == 2 and all_large) and n_filled <= MOST_EXHAUSTIVE_LEVELS
-        return best_subset(goal, scratch, n_cells, exhaustive, n_rows, rules.min_leaf, bar)
-    if not all_large:
-        return -np.inf
-    gain, spread = branch_per_level(goal, scratch, n_cells)
-    split_bits = x_log_x(goal, goal.weight) - spread
-    return gain * goal.weight / split_bits if goal.by_ratio and split_bits > 0 else gain
 
 
 @part
