@@ -59,11 +59,17 @@ def _library_of_type(kind: type) -> str:
 def float_matrix(table: Any, names: list[str]) -> np.ndarray | None:
     """The table as it is, if it is floats in just these columns. A few rows of a frame are quickest taken whole."""
     if type(table) is not np.ndarray:
-        is_frame = library_of(table) in ("pandas", "polars") and hasattr(table, "to_numpy") and len(table.shape) == 2
+        is_frame = (
+            library_of(table) in ("pandas", "polars") and hasattr(table, "to_numpy") and len(table.shape) == 2
+        )
         if not is_frame or len(table) > FEW_ROWS or list(table.columns) != names:
             return None
         table = table.to_numpy()
-    return table if table.dtype.char in "fd" and table.dtype.isnative and table.shape[1:] == (len(names),) else None
+    return (
+        table
+        if table.dtype.char in "fd" and table.dtype.isnative and table.shape[1:] == (len(names),)
+        else None
+    )
 
 
 def open_for_training(
@@ -139,6 +145,10 @@ def _recognised(table: Any) -> Source:
         return Source(list(map(str, labels)), len(table), lambda position: table[labels[position]])
     if library == "pyarrow" and hasattr(table, "column_names"):
         return Source(table.column_names, table.num_rows, table.column)
+    if library == "dask":
+        raise InputError(
+            "Only fit and the predictions take a Dask DataFrame. Pass `.sample(frac=...).compute()`."
+        )
     if library == "scipy":
         raise InputError("A sparse matrix is not supported. Pass its `.toarray()`.")
     if library == "polars" or hasattr(table, "__arrow_c_stream__"):
