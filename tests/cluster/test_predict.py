@@ -37,5 +37,7 @@ def test_nothing_is_computed_until_it_is_asked_for():
     lazy = model.predict(table)
     with pytest.raises(gw.InputError, match="lacks 'real'"):
         model.predict(table.drop(columns="real"))
+    with pytest.raises(gw.InputError, match="Only fit and the predictions"):
+        gw.audit(table, "y")
     assert not calls
     assert len(lazy.compute(scheduler="sync")) == 200

@@ -116,6 +116,17 @@ def test_rows_that_come_back_in_another_order_are_refused(client, monkeypatch):
         fit(dd.from_delayed(parts, frame.head(0)), "y", cluster=client, method="id3", max_depth=3)
 
 
+def test_a_table_that_lies_on_disk_gives_the_same_tree():
+    frame, options = random_frame(1, 0, 3000)
+    options |= {"method": "cart", "prune": False, "max_depth": 3}
+    with dask.config.set({pool.SPILLING: 1e-8}):
+        cluster = pool.local_cluster(processes=False, threads_per_worker=1, memory_limit="1TB")
+    with cluster, rows_per_task(1000):
+        model = fit(cut_at(frame, 1000), "y", cluster=cluster, **options)
+        assert cluster.workers[0].data.cumulative_metrics["disk-read", "count"] > 20
+    assert_same_splits(model, fit(frame, "y", **options))
+
+
 def test_an_unreachable_scheduler(monkeypatch):
     monkeypatch.setattr(pool, "PATIENCE_SECONDS", 0.3)
     with socket.socket() as closed:

@@ -14,7 +14,6 @@ from dask.utils import parse_bytes
 from distributed import Client, Future, KilledWorker, LocalCluster, as_completed, get_client
 from distributed.system import MEMORY_LIMIT
 
-import gainwood
 from gainwood.errors import InputError
 from gainwood.text import counted
 from gainwood.workers import usable_cores
@@ -175,7 +174,8 @@ def _check_installed(client: Client) -> None:
         raise InputError(
             f"The scheduler at {client.scheduler.address} has no workers. Start some."
         ) from error
-    version, name = gainwood.__version__, "gainwood:__version__"
+    name = "gainwood:__version__"
+    version = pkgutil.resolve_name(name)
     found = client.run(pkgutil.resolve_name, name, on_error="return")
     lacking = [address for address, answer in found.items() if answer != version]
     if lacking:
