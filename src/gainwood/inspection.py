@@ -11,8 +11,8 @@ from gainwood.text import listed
 if TYPE_CHECKING:
     from gainwood.assess.results import Finding
     from gainwood.grow.trainer import Trainer
-    from gainwood.present.splits import SplitRanking
-    from gainwood.present.steps import Steps
+    from gainwood.present.working.splits import SplitRanking
+    from gainwood.present.working.steps import Steps
 
 
 def audit(table: Any, target: Any, **options: Any) -> "list[Finding]":
@@ -31,7 +31,7 @@ def splits(
     `where` selects rows: "age <= 30 and plan = basic", a dict, a Polars expression, or a list of these.
     A `column` is shown alone, with the gain at each of its thresholds.
     """
-    from gainwood.present.splits import rank_splits
+    from gainwood.present.working.splits import rank_splits
     from gainwood.table.where import mentioned, select
 
     # An ignored column may still select rows, so it is read, and left out afterwards.
@@ -61,7 +61,7 @@ def steps(
     A large tree shows its top, unless `levels` says how many to show. `node` starts further down.
     `candidates` is how many columns each node lists, and `removed` includes the nodes that pruning took.
     """
-    from gainwood.present.steps_walk import work_through
+    from gainwood.present.working.walk import work_through
 
     with started(table, target, options) as job:
         trainer = _trainer_without_leaks(job)

@@ -56,7 +56,7 @@ def fit(table: Any, target: Any, **options: Any) -> "Model":
         profile = profile_of(trainer, assessed.fitted.tree)
         runners = {}
         if job.options.validate:
-            from gainwood.present.working_runners import runners_up
+            from gainwood.present.working.runners import runners_up
 
             runners = runners_up(trainer, assessed.fitted.tree, assessed.dropped)
     if assessed.warning:
@@ -182,7 +182,11 @@ class Model:
         """The names of all columns, if the tree can read them from a matrix of floats as they are."""
         tree = self.tree
         numbers = all(tree.columns[at].kind in ("number", "integer") for at in tree.used)
-        return [column.name for column in tree.columns] if numbers and not tree.nodes.wide_threshold.any() else []
+        return (
+            [column.name for column in tree.columns]
+            if numbers and not tree.nodes.wide_threshold.any()
+            else []
+        )
 
     def __str__(self) -> str:
         from gainwood.present.text import summary
@@ -207,7 +211,7 @@ class Model:
 
     def to_svg(self, **options: Any) -> str:
         """The picture. `max_depth` and `max_leaves` fold it; `highlight` is an explanation or a node's number."""
-        from gainwood.present.svg import to_svg
+        from gainwood.present.picture.svg import to_svg
 
         return to_svg(self.record, **options)
 
@@ -241,7 +245,9 @@ class Model:
         """One expression, or a SELECT over `table`. `output` is prediction, probabilities or leaf."""
         from gainwood.export.sql import to_sql
 
-        return to_sql(self.tree, dialect, output=output, probability_of=probability_of, table=table, rename=rename)
+        return to_sql(
+            self.tree, dialect, output=output, probability_of=probability_of, table=table, rename=rename
+        )
 
     def to_python(self) -> str:
         """A module that needs only the standard library, with `predict(row: dict)`."""

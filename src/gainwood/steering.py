@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 def split(record: Record, trainer: "Trainer", node: Node, column: str, at: Any) -> Record:
     from gainwood.grow import edit
-    from gainwood.present.working_runners import runners_up
+    from gainwood.present.working.runners import runners_up
 
     position = _position(record, column)
     regrown = edit.split(trainer, record.tree, record.tuning, node.number, position, at, record.dropped)

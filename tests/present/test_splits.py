@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import gainwood as gw
-from gainwood.grow import candidates, chance
+from gainwood.grow.working import candidates, chance
 from tests import naive
 from tests.grow.test_c45_naive import typed
 from tests.naive_c45 import C45, seeded_table

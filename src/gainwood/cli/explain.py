@@ -28,7 +28,7 @@ def explain(
     """Say why one row gets its prediction, and what would change it."""
     from gainwood.model import load
     from gainwood.present.explain import explain as explain_row
-    from gainwood.present.svg import to_svg
+    from gainwood.present.picture.svg import to_svg
 
     form = chosen_form(form, output, ("text", "svg"), json)
     loaded = load(model)

@@ -69,7 +69,7 @@ def chosen_form(form: str | None, output: str | None, forms: tuple[str, ...], js
 
 def _shown(record: "Record", form: str, json: bool, options: dict[str, Any]) -> str:
     if form == "svg":
-        from gainwood.present.svg import to_svg
+        from gainwood.present.picture.svg import to_svg
 
         return to_svg(record, **options)
     if form == "html":

@@ -10,8 +10,8 @@ from gainwood.cli.common import AsJson, DataPath, Output, Target, as_json, emit,
 from gainwood.errors import InputError
 
 if TYPE_CHECKING:
-    from gainwood.present.splits import SplitRanking
-    from gainwood.present.steps import Steps
+    from gainwood.present.working.splits import SplitRanking
+    from gainwood.present.working.steps import Steps
 
 AsMarkdown = Annotated[bool, Option("--markdown", help="Print Markdown, with formulas.")]
 Where = Annotated[

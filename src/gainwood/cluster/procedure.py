@@ -33,7 +33,7 @@ from gainwood.grow.trainer import ENOUGH_HELD_OUT, N_FOLDS, Trainer
 from gainwood.grow.tuning import STRENGTHS, held_out_sums
 from gainwood.job import parted
 from gainwood.options import Options
-from gainwood.present.working_runners import runners_up
+from gainwood.present.working.runners import runners_up
 from gainwood.record import Record, RunnerUp
 from gainwood.table.dataset import Dataset
 from gainwood.table.schema import Reading

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from gainwood.present import figures
 from gainwood.present.conditions import branch_tests
-from gainwood.present.palette import palette_for
+from gainwood.present.picture.palette import palette_for
 from gainwood.present.wrapping import wrapped
 from gainwood.text import plain
 from gainwood.tree.tree import Tree

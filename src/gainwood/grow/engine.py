@@ -65,7 +65,7 @@ class Engine:
         self.rules = scoring_rules(data.columns, recipe, data.n_rows)
         most_levels = min(max(len(each.levels) for each in data.columns), data.n_rows) + 1
         self.scratch = [new_scratch(most_levels, data.n_classes) for _ in range(workers.threads)]
-        self._y = np.require(data.y, requirements="CW")
+        self._y = np.require(data.y, requirements=["C", "W"])
 
     def new_generation(self, n_nodes: int, n_slots: int, weighted: bool) -> Generation:
         """Unfilled, but for the end of its slots."""

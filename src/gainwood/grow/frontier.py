@@ -182,7 +182,7 @@ class Frontier:
         surveyed = np.zeros(len(self.n_rows), bool)
         surveyed[node] = True
         wanted = np.logical_or.reduceat(surveyed, division.first_child[:-1]).nonzero()[0]
-        most_branches = int(np.diff(division.first_child).max()) + 8
+        most_branches = (division.first_child[1:] - division.first_child[:-1]).max()
 
         def divide(columns: range, thread: int) -> None:
             scratch = np.empty((most_branches, 2), np.int64), np.empty(DEALT_AT_ONCE, np.uint32)

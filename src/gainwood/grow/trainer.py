@@ -129,7 +129,7 @@ class Trainer(Shaper):
         return self._grown(table.subsets(masks), np.arange(2 * len(masks)) % 2 == 0, doing, **growth)
 
     def _grown(self, frontier: Frontier, roots: np.ndarray | None, doing: str, **growth: Any) -> Nodes:
-        limits = {"max_depth": self.recipe.max_depth, "max_leaves": self.recipe.max_leaves}
+        limits: dict[str, Any] = {"max_depth": self.recipe.max_depth, "max_leaves": self.recipe.max_leaves}
         return grow(frontier, roots, **limits, **growth, report=functools.partial(self.workers.report, doing))
 
     def _tune(self, table: Frontier, present: np.ndarray, weights: np.ndarray | None) -> Tuning:

@@ -7,16 +7,20 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+#: A cast. Around a constant it also keeps Numba from compiling a `part` once more for that very number.
+int64 = cast(Callable[[Any], int], np.int64)
 
 # Numba's cache watches only a kernel's own file, so the cache files are named after all of them.
 _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
 _VERSION = hashlib.sha256(_SOURCES).hexdigest()[:12]
 
 # Kernels never allocate. Without Numba's runtime they count no references either, which threads would fight over.
-_SETTINGS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_SETTINGS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
@@ -30,7 +34,9 @@ def kernel(function: Function) -> Function:
 
 def part(function: Function) -> Function:
     """Compile a function that only kernels call. Its code ends up inside theirs."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **_SETTINGS)(function))
+    return cast(
+        Function, numba.njit(**_SETTINGS | {"no_cpython_wrapper": True, "forceinline": True})(function)
+    )
 
 
 def passage(function: Function) -> Function:

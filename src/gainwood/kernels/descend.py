@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uint64
 
-from gainwood.kernels.compile import kernel, part
+from gainwood.kernels.compile import int64, kernel, part
 
 #: One node, packed so that a step down reads one cache line. `link` is 4 × the first child, plus the flags.
 STEP = np.dtype([("threshold", np.float64), ("column", np.uint32), ("link", np.uint32)])
@@ -40,7 +40,7 @@ def branch_of(routes: Routes, node: int, value: float) -> int:
     step = routes.steps[node]
     if step.link & BY_LEVELS:
         return level_branch(routes, node, value) if value >= 0 else -1
-    return np.int64(value > step.threshold) if value == value else -1
+    return int64(value > step.threshold) if value == value else -1
 
 
 @kernel
@@ -66,11 +66,11 @@ def descend(matrix: np.ndarray, routes: Routes, moving: np.ndarray, at: np.ndarr
                 row = moving[uint64(index)]
                 node = at[row]
                 step = steps[uint64(node)]
-                value, link = matrix[row, step.column], np.int64(step.link)
+                value, link = matrix[row, step.column], int64(step.link)
                 if link & BY_LEVELS:
                     branch = level_branch(routes, node, value) if value >= 0 else routes.blank[node]
                 else:
-                    branch = np.int64(value > step.threshold) | (np.int64(value != value) & link)
+                    branch = int64(value > step.threshold) | (int64(value != value) & link)
                 at[row] = (link >> 2) + branch
                 moving[uint64(kept)] = row
                 kept += (link >> 2) != node
@@ -98,7 +98,7 @@ def blend(
                 for each in range(value.shape[1]):
                     out[row, each] += share * value[node, each]
                 continue
-            first = np.int64(routes.steps[node].link) >> 2
+            first = int64(routes.steps[node].link) >> 2
             branch = branch_of(routes, node, matrix[row, routes.steps[node].column])
             if branch >= 0:
                 waiting[n_waiting], n_waiting = first + branch, n_waiting + 1

@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
-from numpy import int64, uint32, uint64
+from numpy import uint32, uint64
 
-from gainwood.kernels.compile import kernel, part, passage
+from gainwood.kernels.compile import int64, kernel, part
 from gainwood.kernels.layout import (
     BLANK,
     CONSTANT,

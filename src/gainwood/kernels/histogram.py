@@ -8,9 +8,9 @@ weights, their number comes last.
 from typing import NamedTuple
 
 import numpy as np
-from numpy import int64, uint64
+from numpy import uint64
 
-from gainwood.kernels.compile import kernel, part
+from gainwood.kernels.compile import int64, kernel, part
 
 BLANK_KEY, LEAST_KEY = 2**63 - 1, -(2**63)
 #: The sums for regression: of w, w·d and w·d², where d is the target less the node's mean.
@@ -49,7 +49,7 @@ class Parts(NamedTuple):
 
 
 @part
-def key_of(value: float, whole: bool) -> int64:
+def key_of(value: float, whole: bool) -> int:
     if whole:
         return int64(BLANK_KEY) if value == LEAST_KEY else int64(value) - 1
     bits = np.float64(value).view(np.int64)

@@ -7,9 +7,8 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy import int64
 
-from gainwood.kernels.compile import kernel, part
+from gainwood.kernels.compile import int64, kernel, part
 from gainwood.kernels.histogram import BLANK_KEY, RESIDUAL, SQUARES, WEIGHT
 from gainwood.kernels.layout import BY_THRESHOLD, NO_BLANKS, SQUARED_ERROR, Rules
 from gainwood.kernels.levels import Scratch, part_levels
@@ -234,9 +233,7 @@ def _side_cost(goal: Goal, weight: float, residual: float) -> float:
 
 
 @part
-def _broken_limits(
-    goal: Goal, left: float, left_residual: float, right: float, right_residual: float
-) -> int64:
+def _broken_limits(goal: Goal, left: float, left_residual: float, right: float, right_residual: float) -> int:
     """A bit per limit of a monotone tree. They are linear, so one that all corners break leaves no split."""
     return (
         int64(left_residual < goal.low * left)

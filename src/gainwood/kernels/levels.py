@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy import int64, uint64
+from numpy import uint64
 
-from gainwood.kernels.compile import part, passage
+from gainwood.kernels.compile import int64, part, passage
 from gainwood.kernels.layout import BY_LEVEL, C45_EPSILON, SQUARED_ERROR, Rules
 from gainwood.kernels.score import LEFT, LEFT_TERMS, RIGHT, RIGHT_TERMS, TOTAL, Goal, cost_of, merit, x_log_x
 
@@ -27,7 +27,14 @@ class Scratch(NamedTuple):
 
 @passage
 def part_levels(
-    goal: Goal, rules: Rules, column: int, scratch: Scratch, n_levels: int, n_filled: int, bit: float, bar: float
+    goal: Goal,
+    rules: Rules,
+    column: int,
+    scratch: Scratch,
+    n_levels: int,
+    n_filled: int,
+    bit: float,
+    bar: float,
 ) -> tuple[float, float, float]:
     """The merit and the charge of a column's best split, and for a branch per level their sum of w·log2(w).
 

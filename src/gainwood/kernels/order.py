@@ -1,9 +1,9 @@
 """Turning columns into sorted lists. NumPy sorts packed keys; these kernels pack and unpack them."""
 
 import numpy as np
-from numpy import int64, uint64
+from numpy import uint64
 
-from gainwood.kernels.compile import kernel
+from gainwood.kernels.compile import int64, kernel
 from gainwood.kernels.layout import BLANK, FLAG_BITS, NEW_VALUE
 
 BLANK_ORDINAL = np.iinfo(np.int64).max

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gainwood.kernels.compile import kernel, part
+from gainwood.kernels.compile import int64, kernel, part
 
 
 @kernel
@@ -20,7 +20,7 @@ def collapse_points(
     groups under it in a skew heap, the dearest on top: links holds the two subheaps, then the node's own heap.
     """
     for node in range(len(out) - 1, -1, -1):
-        saved, added, heap = cost[node], n_children[node] - 1.0, np.int64(-1)
+        saved, added, heap = cost[node], n_children[node] - 1.0, int64(-1)
         for child in range(first_child[node], first_child[node] + n_children[node]):
             saved -= cost[child]
             heap = _merged(heap, links[child, 2], out, links)

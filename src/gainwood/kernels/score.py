@@ -4,9 +4,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy import int64, uint64
+from numpy import uint64
 
-from gainwood.kernels.compile import part
+from gainwood.kernels.compile import int64, part
 from gainwood.kernels.layout import C45_EPSILON, ENTROPY, GINI, SQUARED_ERROR, Rules
 
 #: The rows of the scratch array of sums.
@@ -94,7 +94,14 @@ def merit(goal: Goal, gain: float, left: float, left_residual: float) -> float:
 
 @part
 def goal_for(
-    rules: Rules, column: int, sums: np.ndarray, width: int, centre: float, weighted: bool, bounds: np.ndarray, margin: float
+    rules: Rules,
+    column: int,
+    sums: np.ndarray,
+    width: int,
+    centre: float,
+    weighted: bool,
+    bounds: np.ndarray,
+    margin: float,
 ) -> Goal:
     """For the rows that sums[TOTAL] describes. `bounds` is the node's row of limits, or has none."""
     bounded = len(bounds) > 0

@@ -4,9 +4,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy import int64, uint64
+from numpy import uint64
 
-from gainwood.kernels.compile import kernel, part, passage
+from gainwood.kernels.compile import int64, kernel, part, passage
 from gainwood.kernels.layout import (
     BLANK,
     BY_LEVEL,
@@ -17,7 +17,6 @@ from gainwood.kernels.layout import (
     NEW_VALUE,
     NO_BLANKS,
     SHARED,
-    SQUARED_ERROR,
     Generation,
     Rules,
 )
@@ -125,7 +124,9 @@ def _examine(
             sums[TOTAL, each] = nodes.sums[node, each] - (sums[BLANKS, each] if rules.c45 else 0.0)
         weight, weighted = nodes.sums[node, 0], len(nodes.weight) > 0
         margin = np.inf if not surveying else C45_EPSILON * weight if rules.c45 else 0.0
-        goal = goal_for(rules, column, sums, width, nodes.centre[node], weighted, bounds[node : node + 1], margin)
+        goal = goal_for(
+            rules, column, sums, width, nodes.centre[node], weighted, bounds[node : node + 1], margin
+        )
         bit = worth_of_a_bit(rules, nodes.cost[node], weight, n_rows)
         if by_threshold:
             first, last = rules.min_leaf, min(n_filled, n_rows - rules.min_leaf)
@@ -142,10 +143,14 @@ def _examine(
         else:
             n_levels, at, cut, stop = int64(0), 0, 0, n_filled if rules.c45 else n_rows
             while at < stop:
-                size = scratch.n_rows[n_levels] = _add_up(nodes, entries[at:stop], int64(NEW_VALUE), width, scratch.table, n_levels)
+                size = scratch.n_rows[n_levels] = _add_up(
+                    nodes, entries[at:stop], int64(NEW_VALUE), width, scratch.table, n_levels
+                )
                 n_levels, at = n_levels + 1, at + size
             filled_levels = n_levels - (blank_branch == 1)
-            score, charge, spread = part_levels(goal, rules, column, scratch, n_levels, filled_levels, bit, bar)
+            score, charge, spread = part_levels(
+                goal, rules, column, scratch, n_levels, filled_levels, bit, bar
+            )
             blank_branch = scratch.branch[n_levels - 1] if blank_branch == 1 else blank_branch
         if rules.c45:
             information = x_log_x(goal, weight) - spread - x_log_x(goal, sums[BLANKS, 0])

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 
 from gainwood.assess.results import Histogram, Validation
 from gainwood.present.figures import figure
-from gainwood.present.lettering import FONTS, INK, QUIET, Lettering, escaped, rectangle
-from gainwood.present.palette import COLOURS
+from gainwood.present.picture.lettering import FONTS, INK, QUIET, Lettering, escaped, rectangle
+from gainwood.present.picture.palette import COLOURS
 from gainwood.present.verdict import score_text
 
 WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM = 480, 260, 56, 400, 24, 216

@@ -2,8 +2,8 @@
 
 import base64
 
-from gainwood.present.lettering import escaped
-from gainwood.present.svg import picture
+from gainwood.present.picture.lettering import escaped
+from gainwood.present.picture.svg import picture
 from gainwood.present.text import heading
 from gainwood.present.verdict import verdict_lines
 from gainwood.record import Record

@@ -6,16 +6,16 @@ import numpy as np
 
 from gainwood.assess.results import Validation
 from gainwood.present import charts, figures
-from gainwood.present.boxes import boxes_of
 from gainwood.present.conditions import level_text
 from gainwood.present.folding import shown_nodes
-from gainwood.present.layout import arrange
-from gainwood.present.lettering import FONTS
 from gainwood.present.pages import render
-from gainwood.present.palette import palette_for
+from gainwood.present.picture.boxes import boxes_of
+from gainwood.present.picture.layout import arrange
+from gainwood.present.picture.lettering import FONTS
+from gainwood.present.picture.palette import palette_for
+from gainwood.present.picture.svg import tree_markup
 from gainwood.present.report_data import form_fields, script_data
 from gainwood.present.rules import interval_text, rules
-from gainwood.present.svg import tree_markup
 from gainwood.present.text import heading
 from gainwood.present.verdict import METRIC_NAMES, finding_lines, score_text, verdict_lines
 from gainwood.record import Record

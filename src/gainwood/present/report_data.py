@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from gainwood.present import figures, layout
+from gainwood.present import figures
 from gainwood.present.conditions import bare, branch_tests, level_text, named_levels
-from gainwood.present.layout import Box
+from gainwood.present.picture import layout
+from gainwood.present.picture.layout import Box
 from gainwood.record import Record
 from gainwood.table.schema import Level
 from gainwood.text import amount, plain

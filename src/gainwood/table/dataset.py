@@ -146,7 +146,7 @@ def named_or_given(source: Source, what: Any, role: str) -> tuple[str, Any]:
         return str(what), source.fetch(source.position(str(what), f"{role} column"))
     if not hasattr(what, "__len__"):
         raise InputError(f"The {role} must be a column's name, or one value per row; got {what!r}.")
-    if len(shape := getattr(what, "shape", ())) == 2 and shape[1] == 1:
+    if getattr(what, "shape", ())[1:] == (1,):
         what = what[:, 0] if isinstance(what, np.ndarray) else what[what.columns[0]]
     if len(what) != source.height:
         raise InputError(f"The {role} has {len(what):,} values, but the table has {source.height:,} rows.")

@@ -136,12 +136,12 @@ def _level(value: Any) -> Level:
     return value if isinstance(value, Level) else str(value)
 
 
-def _code_type(n_levels: int) -> type:
+def _code_type(n_levels: float) -> type[np.floating]:
     return np.float32 if n_levels < 2**24 else np.float64
 
 
 def _recoded(codes: np.ndarray, new_codes: Sequence[float]) -> np.ndarray:
-    table = np.array([*new_codes, np.nan], _code_type(max(new_codes, default=0)))  # type: ignore[arg-type]
+    table = np.array([*new_codes, np.nan], _code_type(max(new_codes, default=0)))
     return table[np.fmin(codes, len(new_codes)).astype(np.intp)]
 
 

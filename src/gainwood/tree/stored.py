@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 import msgspec
 import numpy as np
 
+from gainwood.options import CHOICES
 from gainwood.table.schema import EPOCH, MAX_CLASSES, MAX_COLUMNS, Column
 from gainwood.tree.nodes import LEAF, Nodes
 from gainwood.tree.tree import Tree
@@ -32,7 +33,7 @@ class StoredNode(msgspec.Struct, omit_defaults=True, gc=False, forbid_unknown_fi
 class StoredTree(msgspec.Struct):
     target: Column
     columns: Annotated[tuple[Column, ...], msgspec.Meta(max_length=MAX_COLUMNS)]
-    criterion: Literal["entropy", "gain_ratio", "gini", "squared_error"]
+    criterion: Annotated[str, msgspec.Meta(pattern=f"^({'|'.join(CHOICES['criterion'])})$")]
     blends: bool
     costs: tuple[tuple[Amount, ...], ...] | None
     nodes: Annotated[list[StoredNode], msgspec.Meta(min_length=1)]

@@ -24,7 +24,7 @@ for (const box of boxes) {
 }
 let selected = boxes[0], lit = new Set(), scale = 1, width = 0, rows = [];
 
-// As `arrange` in layout.py.
+// As `arrange` in picture/layout.py.
 function arrange() {
   const [gap, leastBend, mostBend, bendPerWidth] = data.spacing;
   rows = [];

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gainwood.grow.candidates import Contest, Stump
+from gainwood.grow.working.candidates import Contest, Stump
 from gainwood.present.conditions import branch_test, levels_test
 from gainwood.table.encode import is_blank
 from gainwood.table.schema import Level

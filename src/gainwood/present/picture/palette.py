@@ -4,7 +4,7 @@ import numpy as np
 
 from gainwood.present.conditions import level_text
 from gainwood.present.figures import class_shares, target_figure
-from gainwood.present.lettering import INK, QUIET, Lettering, rectangle
+from gainwood.present.picture.lettering import INK, QUIET, Lettering, rectangle
 from gainwood.tree.tree import Node, Tree
 
 #: Okabe and Ito's colours, which stay apart under every common kind of colour blindness.

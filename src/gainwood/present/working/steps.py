@@ -5,12 +5,12 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from gainwood.grow.methods import Recipe
-from gainwood.present import working_figures
+from gainwood.present.working import tables
 from gainwood.present.conditions import level_text
 from gainwood.present.text import SUMMARY_LEAVES, SUMMARY_LEVELS, tree_text
-from gainwood.present.working import Candidate, Group
-from gainwood.present.working_blocks import Block, Document, Heading, Paragraph, Verbatim
-from gainwood.present.working_figures import Sheet
+from gainwood.present.working.candidates import Candidate, Group
+from gainwood.present.working.blocks import Block, Document, Heading, Paragraph, Verbatim
+from gainwood.present.working.tables import Sheet
 from gainwood.table.schema import Level
 from gainwood.text import counted
 from gainwood.tree.tree import Tree
@@ -87,8 +87,8 @@ class Steps(Document):
         tree, recipe = self.tree, self.recipe
         yield Heading(f"How the tree for {level_text(tree.target.name)} was grown ({recipe.method})", 2)
         shown = (each for step in self.nodes for each in step.candidates)
-        legend = working_figures.legend(recipe, shown, recipe.criterion == "gain_ratio")
-        yield Paragraph(" ".join([*legend, working_figures.training_figure(recipe)]))
+        legend = tables.legend(recipe, shown, recipe.criterion == "gain_ratio")
+        yield Paragraph(" ".join([*legend, tables.training_figure(recipe)]))
         for step in self.nodes:
             yield from self._node_blocks(step)
         yield Heading(f"The final tree: {counted(tree.n_leaves, 'leaf', 'leaves')}, depth {tree.depth:,}", 2)
@@ -110,7 +110,7 @@ class Steps(Document):
             yield sheet.table()
         if hidden := step.n_candidates - len(step.candidates):
             yield Paragraph(f"{counted(hidden, 'more column')} ranked lower.")
-        yield from working_figures.no_splits(step.no_split)
+        yield from tables.no_splits(step.no_split)
         yield Paragraph(step.why)
         if step.split:
             yield sheet.arithmetic(step.split)

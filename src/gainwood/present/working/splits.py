@@ -7,20 +7,20 @@ from typing import Any
 import numpy as np
 
 from gainwood.errors import InputError, unknown
-from gainwood.grow.candidates import Contest
-from gainwood.grow.chance import ONE_IN, by_chance
+from gainwood.grow.working.candidates import Contest
+from gainwood.grow.working.chance import ONE_IN, by_chance
 from gainwood.grow.frontier import Frontier
 from gainwood.grow.growth import splittable
 from gainwood.grow.methods import Recipe
 from gainwood.grow.monotone import UNBOUNDED
-from gainwood.grow.sweep import sweep
+from gainwood.grow.working.sweep import sweep
 from gainwood.grow.trainer import Trainer
-from gainwood.present import working_figures
+from gainwood.present.working import tables
 from gainwood.present.conditions import level_text
-from gainwood.present.splits_thresholds import Thresholds, threshold_blocks
-from gainwood.present.working import Candidate, Group, candidates, without_a_split
-from gainwood.present.working_blocks import Block, Document, Heading, Paragraph
-from gainwood.present.working_figures import Sheet
+from gainwood.present.working.thresholds import Thresholds, threshold_blocks
+from gainwood.present.working.candidates import Candidate, Group, candidates, without_a_split
+from gainwood.present.working.blocks import Block, Document, Heading, Paragraph
+from gainwood.present.working.tables import Sheet
 from gainwood.table.schema import Level
 from gainwood.table.where import Selection
 from gainwood.text import counted, listed
@@ -89,15 +89,15 @@ class SplitRanking(Document):
         yield sheet.impurity()
         if self.candidates:
             yield sheet.table(chance=True)
-        yield from working_figures.no_splits(self.no_split)
+        yield from tables.no_splits(self.no_split)
         if self.thresholds:
             yield from threshold_blocks(self.thresholds, sheet)
         if self.candidates:
             yield Paragraph(self._verdict())
             yield Paragraph(
-                " ".join([*working_figures.legend(self.recipe, self, True), self._about_chance()])
+                " ".join([*tables.legend(self.recipe, self, True), self._about_chance()])
             )
-        yield Paragraph(working_figures.training_figure(self.recipe))
+        yield Paragraph(tables.training_figure(self.recipe))
 
     def _verdict(self) -> str:
         names = [level_text(each.column) for each in self.candidates if not each.beats_chance]

@@ -11,8 +11,8 @@ from gainwood import counts
 from gainwood.grow.methods import Recipe
 from gainwood.present import figures
 from gainwood.present.conditions import level_text
-from gainwood.present.working import Candidate, Group
-from gainwood.present.working_blocks import Block, Formulas, Paragraph, Table
+from gainwood.present.working.candidates import Candidate, Group
+from gainwood.present.working.blocks import Block, Formulas, Paragraph, Table
 from gainwood.table.schema import Level
 from gainwood.text import amount, counted, listed
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gainwood.grow.candidates import Contest
+from gainwood.grow.working.candidates import Contest
 from gainwood.grow.frontier import Frontier
 
 #: One shuffle in this many does better than the figure given.

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gainwood.grow.candidates import Contest
-from gainwood.grow.history import History, Verdict
+from gainwood.grow.working.candidates import Contest
+from gainwood.grow.working.history import History, Verdict
 from gainwood.grow.methods import Recipe
-from gainwood.grow.sweep import fits, sweep
+from gainwood.grow.working.sweep import fits, sweep
 from gainwood.present import figures
 from gainwood.present.conditions import level_text
-from gainwood.present.working import Candidate
-from gainwood.present.working_figures import Sheet
+from gainwood.present.working.candidates import Candidate
+from gainwood.present.working.tables import Sheet
 from gainwood.text import amount, counted, listed
 from gainwood.tree.tree import Node
 

@@ -7,9 +7,9 @@ import numpy as np
 from gainwood.present import figures
 from gainwood.present.conditions import bare, branch_tests, level_text
 from gainwood.present.folding import leaves_below
-from gainwood.present.layout import Box
-from gainwood.present.lettering import QUIET, Lettering, escaped, rectangle
-from gainwood.present.palette import BAR_HEIGHT, Palette
+from gainwood.present.picture.layout import Box
+from gainwood.present.picture.lettering import QUIET, Lettering, escaped, rectangle
+from gainwood.present.picture.palette import BAR_HEIGHT, Palette
 from gainwood.text import counted
 from gainwood.tree.tree import Node, Tree
 

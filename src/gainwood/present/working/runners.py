@@ -5,7 +5,7 @@ from itertools import islice
 
 import numpy as np
 
-from gainwood.grow.candidates import Contest, Stump
+from gainwood.grow.working.candidates import Contest, Stump
 from gainwood.grow.growth import splittable
 from gainwood.grow.replay import replay
 from gainwood.grow.trainer import Trainer

@@ -6,12 +6,12 @@ import numpy as np
 
 from gainwood.errors import InputError
 from gainwood.present import figures
-from gainwood.present.boxes import boxes_of
+from gainwood.present.picture.boxes import boxes_of
 from gainwood.present.explain import Explanation
 from gainwood.present.folding import shown_nodes
-from gainwood.present.layout import Arrangement, Box, arrange
-from gainwood.present.lettering import FONTS, QUIET, Lettering, escaped, rectangle
-from gainwood.present.palette import palette_for
+from gainwood.present.picture.layout import Arrangement, Box, arrange
+from gainwood.present.picture.lettering import FONTS, QUIET, Lettering, escaped, rectangle
+from gainwood.present.picture.palette import palette_for
 from gainwood.present.verdict import headline, score_text
 from gainwood.record import Record
 from gainwood.text import counted, listed

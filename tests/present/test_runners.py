@@ -3,7 +3,7 @@ import pytest
 
 import gainwood as gw
 from gainwood.job import started
-from gainwood.present.working_runners import runners_up
+from gainwood.present.working.runners import runners_up
 
 
 def found(table, target, without=(), **options):

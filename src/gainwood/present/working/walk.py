@@ -7,18 +7,18 @@ from itertools import islice
 import numpy as np
 
 from gainwood.errors import InputError
-from gainwood.grow.candidates import Contest
+from gainwood.grow.working.candidates import Contest
 from gainwood.grow.growth import splittable
-from gainwood.grow.history import History, history
+from gainwood.grow.working.history import History, history
 from gainwood.grow.replay import replay
 from gainwood.grow.trainer import Trainer
-from gainwood.present import steps_reasons as reasons
-from gainwood.present import working
+from gainwood.present.working import reasons
+from gainwood.present.working import candidates as working
 from gainwood.present.conditions import branch_test, level_text
 from gainwood.present.folding import leaves_below
-from gainwood.present.steps import Pruning, Step, Steps
-from gainwood.present.working import MOST_LEVELS_IN_WORDS, Group
-from gainwood.present.working_figures import Sheet
+from gainwood.present.working.steps import Pruning, Step, Steps
+from gainwood.present.working.candidates import MOST_LEVELS_IN_WORDS, Group
+from gainwood.present.working.tables import Sheet
 from gainwood.table.encode import is_blank
 from gainwood.text import counted
 from gainwood.tree.split import Split

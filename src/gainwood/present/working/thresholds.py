@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from gainwood.grow.sweep import Sweep
+from gainwood.grow.working.sweep import Sweep
 from gainwood.present.conditions import level_text
-from gainwood.present.working_blocks import Block, Paragraph, Table
-from gainwood.present.working_figures import Sheet
+from gainwood.present.working.blocks import Block, Paragraph, Table
+from gainwood.present.working.tables import Sheet
 from gainwood.table.schema import Column
 
 #: A longer table is thinned out to SPREAD_LINES of its thresholds, evenly spaced, and the best.

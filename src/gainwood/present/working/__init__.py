@@ -1,0 +1,1 @@
+"""The working behind a split and a whole tree, for `splits` and `steps`."""
