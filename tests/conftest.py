@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from gainwood.cli import main
+from gainwood.cli import run as run_command
 
 ROOT = Path(__file__).parent.parent
 
@@ -34,7 +34,7 @@ def cli(capsys):
     def run(*arguments):
         capsys.readouterr()
         with pytest.raises(SystemExit) as stopped:
-            main([str(each) for each in arguments])
+            run_command([str(each) for each in arguments])
         return SimpleNamespace(code=stopped.value.code or 0, **capsys.readouterr()._asdict())
 
     return run

@@ -61,24 +61,9 @@ def fit(table: Any, target: Any, **options: Any) -> "Model":
             runners = runners_up(trainer, assessed.fitted.tree, assessed.dropped)
     if assessed.warning:
         warnings.warn(assessed.warning, stacklevel=2)
-    return Model(
-        Record(
-            tree=assessed.fitted.tree.without_unused_levels(),
-            recipe=job.recipe,
-            tuning=assessed.fitted.tuning,
-            reading=job.data.reading,
-            weight=job.options.weight if isinstance(job.options.weight, str) else None,
-            group=job.options.group,
-            ignored=tuple(job.options.ignore),
-            notes=(*job.data.notes, *trainer.notes, *assessed.notes),
-            validation=assessed.validation,
-            findings=assessed.findings,
-            dropped=assessed.dropped,
-            profile=profile,
-            runners_up=runners,
-        ),
-        job.options.threads,
-    )
+    notes = (*job.data.notes, *trainer.notes)
+    record = records.of_fit(assessed, job.recipe, job.options, job.data.reading, notes, profile, runners)
+    return Model(record, job.options.threads)
 
 
 def load(path: PathLike) -> "Model":
@@ -182,11 +167,7 @@ class Model:
         """The names of all columns, if the tree can read them from a matrix of floats as they are."""
         tree = self.tree
         numbers = all(tree.columns[at].kind in ("number", "integer") for at in tree.used)
-        return (
-            [column.name for column in tree.columns]
-            if numbers and not tree.nodes.wide_threshold.any()
-            else []
-        )
+        return [column.name for column in tree.columns] if numbers and not tree.nodes.wide_threshold.any() else []
 
     def __str__(self) -> str:
         from gainwood.present.text import summary
@@ -245,9 +226,7 @@ class Model:
         """One expression, or a SELECT over `table`. `output` is prediction, probabilities or leaf."""
         from gainwood.export.sql import to_sql
 
-        return to_sql(
-            self.tree, dialect, output=output, probability_of=probability_of, table=table, rename=rename
-        )
+        return to_sql(self.tree, dialect, output=output, probability_of=probability_of, table=table, rename=rename)
 
     def to_python(self) -> str:
         """A module that needs only the standard library, with `predict(row: dict)`."""

@@ -1,9 +1,10 @@
 """Everything that a model knows, and its file. docs/format.md describes the format."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import msgspec
 import numpy as np
@@ -13,10 +14,13 @@ from gainwood.assess.results import Finding, Validation
 from gainwood.atomic import PathLike, write_file
 from gainwood.errors import InputError
 from gainwood.grow.methods import METHODS, Recipe, Tuning
-from gainwood.options import CHOICES
+from gainwood.options import CHOICES, Options
 from gainwood.table.schema import Reading
 from gainwood.tree.stored import StoredTree, restore, store
 from gainwood.tree.tree import Tree
+
+if TYPE_CHECKING:
+    from gainwood.assess.procedure import Assessed
 
 FORMAT, VERSION = "gainwood", 1
 MAX_FILE_BYTES = 256 * 2**20
@@ -69,6 +73,32 @@ class Record:
     profile: Profile | None = None
     runners_up: dict[int, tuple[RunnerUp, ...]] = field(default_factory=dict)
     edits: tuple[Edit, ...] = ()
+
+
+def of_fit(
+    assessed: "Assessed",
+    recipe: Recipe,
+    options: Options,
+    reading: Reading | None,
+    notes: Sequence[str],
+    profile: Profile | None,
+    runners_up: dict[int, tuple[RunnerUp, ...]],
+) -> Record:
+    return Record(
+        tree=assessed.fitted.tree.without_unused_levels(),
+        recipe=recipe,
+        tuning=assessed.fitted.tuning,
+        reading=reading,
+        weight=options.weight if isinstance(options.weight, str) else None,
+        group=options.group,
+        ignored=tuple(options.ignore),
+        notes=(*notes, *assessed.notes),
+        validation=assessed.validation,
+        findings=assessed.findings,
+        dropped=assessed.dropped,
+        profile=profile,
+        runners_up=runners_up,
+    )
 
 
 class _Heading(msgspec.Struct):

@@ -129,10 +129,10 @@ def test_a_terminal_gets_no_binary(cli, model, monkeypatch):
 def test_exporting_does_not_import_numba(model, tmp_path):
     script = """
 import sys
-from gainwood.cli import main
+from gainwood.cli import run
 for form in ("sql", "python", "onnx", "dot"):
     try:
-        main(["export", sys.argv[1], "--as", form, "-o", sys.argv[2]])
+        run(["export", sys.argv[1], "--as", form, "-o", sys.argv[2]])
     except SystemExit as stopped:
         assert not stopped.code
 print({"numba", "polars"} & set(sys.modules))

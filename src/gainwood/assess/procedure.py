@@ -50,20 +50,16 @@ def fit_and_assess(trainer: Trainer, options: Options, reading: Reading) -> Asse
 
         validation = validate(trainer, plan, fitted, dropped)
         if validation is None:
-            notes += (
-                f"There is no held-out score: {trainer.data.target.name} is the same in every held-out row.",
-            )
+            notes += (f"There is no held-out score: {trainer.data.target.name} is the same in every held-out row.",)
         elif relied_on:
             # All of them go, or the next leak would take the place of the one that the tree uses.
             left_out = tuple(dict.fromkeys([*relied_on, *flagged]))
             validation = replace(validation, without=score_without(trainer, plan, left_out))
-    warning = _warning(relied_on, findings, validation) if relied_on else None
+    warning = leak_warning(relied_on, findings, validation) if relied_on else None
     return Assessed(fitted, validation, findings, dropped, notes, warning)
 
 
-def _plan(
-    trainer: Trainer, options: Options, reading: Reading
-) -> "tuple[Folds | OwnRows | None, tuple[str, ...]]":
+def _plan(trainer: Trainer, options: Options, reading: Reading) -> "tuple[Folds | OwnRows | None, tuple[str, ...]]":
     from gainwood.assess.holdout import N_FOLDS, plan_folds, read_test
 
     if options.test is not None:
@@ -75,9 +71,7 @@ def _plan(
     return None, (f"There is no held-out score: the table has {rows}, too few for {N_FOLDS} folds.",)
 
 
-def _warning(
-    relied_on: list[str], findings: tuple[Finding, ...], validation: Validation | None
-) -> LeakWarning:
+def leak_warning(relied_on: list[str], findings: tuple[Finding, ...], validation: Validation | None) -> LeakWarning:
     first = next(each for each in findings if relied_on[0] in each.columns)
     text = f"The tree uses {listed(relied_on, most=4)}, which the audit flags. {first.message}"
     if validation and validation.without:

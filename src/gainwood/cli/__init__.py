@@ -1,5 +1,6 @@
 """The command line: parse, call, print."""
 
+import gc
 import importlib
 import io
 import os
@@ -62,9 +63,19 @@ def build(commands: Iterable[str] = COMMANDS) -> typer.Typer:
     return app
 
 
-def main(arguments: list[str] | None = None) -> None:
+def main() -> None:
+    """The `gainwood` program. It owns its process, and so may trade what it never uses for a quick start."""
+    # Numba would import SciPy's linear algebra to see whether it is there, which takes as long as a small fit.
+    sys.modules.setdefault("scipy.linalg.cython_blas", None)  # type: ignore[arg-type]
+    gc.set_threshold(500_000)  # imports make many objects and hardly any garbage
+    try:
+        run(sys.argv[1:])
+    finally:
+        gc.freeze()
+
+
+def run(arguments: list[str]) -> None:
     """Always ends in SystemExit: 0 done, 1 a requested check failed, 2 bad input."""
-    arguments = sys.argv[1:] if arguments is None else arguments
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8")

@@ -45,9 +45,11 @@ def fit(
         raise InputError("--strict acts on the audit's findings, so it cannot go with --no-audit.")
     if details and no_validate:
         raise InputError("--details shows held-out measures, so it cannot go with --no-validate.")
+    if stability and cluster:
+        raise InputError("--stability refits in memory, so it cannot go with --cluster.")
     if data == test == "-":
         raise InputError("Standard input can be read only once. Give --test a file.")
-    table = _opened(data, target, options) if stability and not cluster else data
+    table = _opened(data, target, options) if stability else data
     options |= {"test": test, "drop_leaks": drop_leaks, "validate": not no_validate, "audit": not no_audit}
     with warnings.catch_warnings(action="ignore", category=LeakWarning):  # the output says the same
         model = gainwood.fit(table, target, **options, **({"cluster": cluster} if cluster else {}))

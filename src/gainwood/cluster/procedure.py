@@ -34,7 +34,7 @@ from gainwood.grow.tuning import STRENGTHS, held_out_sums
 from gainwood.job import parted
 from gainwood.options import Options
 from gainwood.present.working.runners import runners_up
-from gainwood.record import Record, RunnerUp
+from gainwood.record import Record, RunnerUp, of_fit
 from gainwood.table.dataset import Dataset
 from gainwood.table.schema import Reading
 from gainwood.table.source import is_path, library_of
@@ -84,21 +84,7 @@ def fit(table: Any, target: Any, given: Mapping[str, Any]) -> Record:
     origin = counted(len(urls), "file") if urls else counted(len(partitions), "partition")
     threads = counted(pool.threads, "thread")
     read = f"Fitted on {counted(rows.n_rows, 'row')} from {origin}, with a cluster of {threads}."
-    return Record(
-        tree=assessed.fitted.tree.without_unused_levels(),
-        recipe=recipe,
-        tuning=assessed.fitted.tuning,
-        reading=rows.schema.reading,
-        weight=weight,
-        group=options.group,
-        ignored=tuple(options.ignore),
-        notes=(read, *rows.schema.notes, *assessed.notes),
-        validation=assessed.validation,
-        findings=assessed.findings,
-        dropped=assessed.dropped,
-        profile=profile,
-        runners_up=runners,
-    )
+    return of_fit(assessed, recipe, options, rows.schema.reading, (read, *rows.schema.notes), profile, runners)
 
 
 def _check(options: Options) -> None:
@@ -118,9 +104,7 @@ def _recipe(table: Spread, options: Options) -> Recipe:
     """Balanced costs need the weight of each class, for which one row per class stands in."""
     schema = table.schema
     if isinstance(options.costs, str) and schema.n_classes:
-        totals = table.pool.total(
-            [task(_class_totals, each, n=schema.n_classes) for each in table.targets], add_up
-        )
+        totals = table.pool.total([task(_class_totals, each, n=schema.n_classes) for each in table.targets], add_up)
         schema = replace(schema, y=np.arange(schema.n_classes), weights=totals)
     return resolve(options, schema)
 
@@ -191,9 +175,7 @@ class _Fit:
             findings = pool.result(task(assessment.audit, *inputs, recipe=self._recipe))
             n_sampled = pool.result(task(_height, self._sample))
             notes += (f"The audit looked at a random sample of {counted(n_sampled, 'row')}.",)
-        flagged = tuple(
-            dict.fromkeys(name for each in findings if each.flags_columns for name in each.columns)
-        )
+        flagged = tuple(dict.fromkeys(name for each in findings if each.flags_columns for name in each.columns))
         dropped = flagged if options.drop_leaks else ()
 
         tuning, trial = self._tuned(dropped) if self._recipe.prune else (Tuning(), None)
@@ -205,7 +187,7 @@ class _Fit:
             validation = self._validation(own, final, trial, dropped, left_out)
         if options.validate and validation is None:
             notes += ("There is no held-out score: the rows that could be spared are too few or all alike.",)
-        warning = on_one_machine._warning(relied_on, findings, validation) if relied_on else None
+        warning = on_one_machine.leak_warning(relied_on, findings, validation) if relied_on else None
         profile = assessment.profile_of(self._table, self._sample, final.tree)
         return Outcome(Assessed(final, validation, findings, dropped, notes, warning), profile, {})
 
