@@ -55,15 +55,9 @@ def main() -> None:
     parser.add_argument("--tables", action="store_true", help="also print gainwood's scores on each table")
     arguments = parser.parse_args()
     index, results = (json.loads((SUITE / f"{each}.json").read_text()) for each in ("index", "peers"))
-    ours = {
-        "gainwood": {},
-        "gainwood_8_leaves": {"max_leaves": 8},
-        "gainwood_cart": {"method": "cart"},
-    }
+    ours = {"gainwood": {}, "gainwood_8_leaves": {"max_leaves": 8}, "gainwood_cart": {"method": "cart"}}
     for name, about in index.items():
-        results[name] = {label: scores(name, about, **options) for label, options in ours.items()} | results[
-            name
-        ]
+        results[name] = {label: scores(name, about, **options) for label, options in ours.items()} | results[name]
     for task, measures in MEASURES.items():
         names = [name for name in index if index[name]["task"] == task]
         print(f"\n{f'{task}, {len(names)} tables':28}", *(f"{each:>9}" for each in measures))
@@ -71,10 +65,7 @@ def main() -> None:
         rows |= {label: [results[name][label] for name in names] for label in results[names[0]]}
         for label, found in rows.items():
             means = {each: mean(each, [table.get(each) for table in found]) for each in measures}
-            print(
-                f"{label:28}",
-                *(f"{value:9.{1 if each == 'leaves' else 4}f}" for each, value in means.items()),
-            )
+            print(f"{label:28}", *(f"{value:9.{1 if each == 'leaves' else 4}f}" for each, value in means.items()))
 
 
 if __name__ == "__main__":

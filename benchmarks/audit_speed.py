@@ -37,22 +37,15 @@ def main():
     table, target, _ = numbers(scaled(200_000))
     gw.fit(table, target)
     ours = timing.best_of(partial(gw.fit, table, target), given.repeats).seconds
-    theirs = timing.best_of(
-        partial(DecisionTreeClassifier(random_state=0).fit, table, target), given.repeats
-    ).seconds
+    theirs = timing.best_of(partial(DecisionTreeClassifier(random_state=0).fit, table, target), given.repeats).seconds
     print(f"{len(table):,} × 28: the default fit, validated and audited, takes {timing.duration(ours)}.")
-    print(
-        f"One untuned scikit-learn fit takes {timing.duration(theirs)}: {timing.at_least(theirs / ours, 1)}\n"
-    )
+    print(f"One untuned scikit-learn fit takes {timing.duration(theirs)}: {timing.at_least(theirs / ours, 1)}\n")
 
     sizes = [scaled(rows) for rows in (62_500, 250_000, 1_000_000)]
     runs = [audit_and_fit(rows, 28, given.repeats, fit=False) for rows in sizes]
     timing.print_table(
         ["rows × 28", "audit", "extra bytes per cell"],
-        [
-            [f"{rows:,}", timing.duration(run[0]), f"{run[2]:.1f}"]
-            for rows, run in zip(sizes, runs, strict=True)
-        ],
+        [[f"{rows:,}", timing.duration(run[0]), f"{run[2]:.1f}"] for rows, run in zip(sizes, runs, strict=True)],
     )
     growth = runs[-1][0] / runs[0][0] / (sizes[-1] / sizes[0])
     print(f"The audit's time per row, largest over smallest: {timing.at_most(growth, 1.25)}\n")

@@ -10,10 +10,7 @@ from benchmarks import timing
 from benchmarks.workloads import MadeUp, Rows
 
 #: The options of each fit, and the lead over scikit-learn that is aimed at.
-FITS = {
-    "auto, tuning only": ({"validate": False, "audit": False}, 3),
-    "auto, validated and audited": ({}, 1),
-}
+FITS = {"auto, tuning only": ({"validate": False, "audit": False}, 3), "auto, validated and audited": ({}, 1)}
 
 
 def main() -> None:
@@ -36,9 +33,7 @@ def main() -> None:
         ours = timing.best_of(partial(fit, training, options), given.repeats)
         lead = timing.at_least(peer.seconds / ours.seconds, target)
         table.append([name, *figures(ours, ours.result.tree.n_leaves), lead])
-    timing.print_table(
-        [f"{len(training.target):,} × 28", "time", "leaves", "held-out accuracy", "lead"], table
-    )
+    timing.print_table([f"{len(training.target):,} × 28", "time", "leaves", "held-out accuracy", "lead"], table)
 
 
 if __name__ == "__main__":

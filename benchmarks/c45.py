@@ -26,9 +26,7 @@ def write_arff(rows: Rows, path: Path) -> None:
     for at, column in enumerate(frame):
         levels = ",".join(map(str, range(1, column.n_unique() + 1))) if column.dtype == pl.String else ""
         lines.append(f"@attribute x{at} {f'{{{levels}}}' if levels else 'numeric'}")
-    cells = frame.with_columns(pl.col(pl.String).rank("dense")).write_csv(
-        include_header=False, null_value="?"
-    )
+    cells = frame.with_columns(pl.col(pl.String).rank("dense")).write_csv(include_header=False, null_value="?")
     path.write_text("\n".join([*lines, "@data", cells]))
 
 

@@ -69,11 +69,7 @@ def on_spark(warm_up: Path, folder: Path, repeats: int) -> float:
     from pyspark.ml.feature import VectorAssembler
     from pyspark.sql import SparkSession
 
-    settings = {
-        "spark.driver.memory": "8g",
-        "spark.ui.enabled": "false",
-        "spark.ui.showConsoleProgress": "false",
-    }
+    settings = {"spark.driver.memory": "8g", "spark.ui.enabled": "false", "spark.ui.showConsoleProgress": "false"}
     with SparkSession.builder.master(f"local[{usable_cores()}]").config(map=settings).getOrCreate() as spark:
         spark.sparkContext.setLogLevel("ERROR")
 
@@ -108,11 +104,7 @@ def compare(scratch: Path, n_rows: int, repeats: int) -> None:
     alone = timing.best_of(lambda: in_memory(large), repeats)
     table = [
         ["on the cluster", timing.duration(long.seconds), ""],
-        [
-            "a tenth of the rows",
-            timing.duration(short.seconds),
-            timing.at_most(long.seconds / short.seconds, 11),
-        ],
+        ["a tenth of the rows", timing.duration(short.seconds), timing.at_most(long.seconds / short.seconds, 11)],
         ["in memory", timing.duration(alone.seconds), timing.times(long.seconds / alone.seconds)],
     ]
     if importlib.util.find_spec("pyspark"):
@@ -140,9 +132,7 @@ def traffic(scratch: Path, n_rows: int) -> None:
     table = []
     for level in range(DEPTH):
         coarse, closer = sent.get(("count_bins", level), []), sent.get(("count_ranges", level), [])
-        table.append(
-            [level, f"{sum(coarse) / 1e6:.2f} MB", len(closer) // n_pieces, f"{sum(closer) / 1e6:.2f} MB"]
-        )
+        table.append([level, f"{sum(coarse) / 1e6:.2f} MB", len(closer) // n_pieces, f"{sum(closer) / 1e6:.2f} MB"])
     print(f"{n_rows:,} rows in {n_pieces} pieces. Per piece:")
     timing.print_table(["depth", "histograms", "closer looks", "their counts"], table)
 
@@ -160,9 +150,7 @@ def beyond_memory(scratch: Path, limit: int) -> None:
         before = client.nthreads().keys()
         seconds, model = timing.timed(lambda: on_cluster(client, scratch))
         peaks = client.run(_peak_bytes)
-    print(
-        f"{n_rows:,} rows, {format_bytes(n_rows * ROW_BYTES)}, on workers with {format_bytes(total)} in all:"
-    )
+    print(f"{n_rows:,} rows, {format_bytes(n_rows * ROW_BYTES)}, on workers with {format_bytes(total)} in all:")
     print(f"  the table against their memory: {timing.at_least(n_rows * ROW_BYTES / total, 3)}")
     print(f"  depth {model.tree.depth} and {model.tree.n_leaves} leaves in {timing.duration(seconds)}")
     print(f"  largest worker {format_bytes(max(peaks.values()))}, workers lost {len(before - peaks.keys())}")
@@ -172,9 +160,7 @@ def main() -> None:
     parser = timing.options(__doc__)
     parser.add_argument("--rows", type=int, default=10_000_000)
     parser.add_argument("--memory", default="600MB", help="each worker's limit, for the part `memory`")
-    parser.add_argument(
-        "--part", choices=("speed", "traffic", "memory"), action="append", help="all by default"
-    )
+    parser.add_argument("--part", choices=("speed", "traffic", "memory"), action="append", help="all by default")
     given = parser.parse_args()
     timing.print_machine("dask", scale=given.scale)
     n_rows = round(given.rows * given.scale)

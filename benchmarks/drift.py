@@ -70,9 +70,7 @@ def main() -> None:
 
 
 def _cells(tried: Counter[tuple[str, bool]]) -> list[str]:
-    return [
-        f"{tried[each, True]}/{tried[each, True] + tried[each, False]}" for each in ("false alarms", *FAULTS)
-    ]
+    return [f"{tried[each, True]}/{tried[each, True] + tried[each, False]}" for each in ("false alarms", *FAULTS)]
 
 
 if __name__ == "__main__":

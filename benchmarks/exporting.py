@@ -45,9 +45,7 @@ def main() -> None:
     given = timing.options(__doc__, scale=False).parse_args()
     timing.print_machine("sklearn", "sqlglot", "onnx")
     rows = numbers(200_000)
-    model = gw.fit(
-        rows.table, rows.target, method="cart", prune=False, max_leaves=LEAVES, validate=False, audit=False
-    )
+    model = gw.fit(rows.table, rows.target, method="cart", prune=False, max_leaves=LEAVES, validate=False, audit=False)
     peer = DecisionTreeClassifier(max_leaf_nodes=LEAVES, random_state=0).fit(rows.table, rows.target)
     theirs = timing.best_of(lambda: export_text(peer, max_depth=peer.get_depth()), given.repeats).seconds
     print(f"{model.tree.n_leaves:,} leaves, and {peer.get_n_leaves():,} in sklearn's.")

@@ -43,8 +43,7 @@ class Trial:
         self.training, self.held_out = workload.load(scale)
         # A peer only has to load. gainwood may compile, and which kernels it needs depends on the size.
         self.grow(
-            self.training.part(slice(None if library == "gainwood" else 200)),
-            size._replace(expected_leaves=None),
+            self.training.part(slice(None if library == "gainwood" else 200)), size._replace(expected_leaves=None)
         )
 
     def fit(self) -> timing.Timed:
@@ -139,17 +138,8 @@ def main() -> None:
     parser = timing.options(__doc__)
     add = parser.add_argument
     choices = [*GROUPS, *WORKLOADS]
-    add(
-        "--workloads",
-        nargs="+",
-        choices=choices,
-        default=["standard"],
-        metavar="NAME",
-        help=", ".join(choices),
-    )
-    add(
-        "--peers", nargs="*", choices=PEERS, default=PEERS, help="all by default; none to time gainwood alone"
-    )
+    add("--workloads", nargs="+", choices=choices, default=["standard"], metavar="NAME", help=", ".join(choices))
+    add("--peers", nargs="*", choices=PEERS, default=PEERS, help="all by default; none to time gainwood alone")
     add("--limit", type=float, default=60, help="the seconds after which a peer's fit is stopped")
     add("--dtype", choices=["float32", "float64"], help="one precision for every made-up table")
     given = parser.parse_args()

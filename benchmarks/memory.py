@@ -57,13 +57,7 @@ def main() -> None:
             per_cell = peak / rows.table.size
             verdict = "met" if per_cell <= TARGET_BYTES_PER_CELL else "MISSED"
             table.append([fit, dtype, f"{peak / 1e6:,.0f} MB", f"{per_cell:.1f}", verdict])
-    header = [
-        f"{count:,} × 28",
-        "input",
-        "peak above it",
-        "bytes per cell",
-        f"at most {TARGET_BYTES_PER_CELL}",
-    ]
+    header = [f"{count:,} × 28", "input", "peak above it", "bytes per cell", f"at most {TARGET_BYTES_PER_CELL}"]
     timing.print_table(header, table)
 
 

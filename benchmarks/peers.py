@@ -42,9 +42,7 @@ class Matrix:
     def __init__(self, table: Any) -> None:
         columns = table.get_columns() if isinstance(table, pl.DataFrame) else []
         self.levels = {
-            each.name: pl.Enum(each.unique().drop_nulls().sort())
-            for each in columns
-            if each.dtype == pl.String
+            each.name: pl.Enum(each.unique().drop_nulls().sort()) for each in columns if each.dtype == pl.String
         }
         self.categorical = [at for at, each in enumerate(columns) if each.name in self.levels]
         self.values = self.of(table)
@@ -109,9 +107,7 @@ def fit_lightgbm(rows: Rows, size: Size) -> Fitted:
         "num_threads": usable_cores(),
         "verbosity": -1,
     }
-    data = lightgbm.Dataset(
-        matrix.values, rows.target, weight=rows.weight, categorical_feature=matrix.categorical
-    )
+    data = lightgbm.Dataset(matrix.values, rows.target, weight=rows.weight, categorical_feature=matrix.categorical)
     # keep_training_booster skips a round trip of the model through text.
     booster = lightgbm.train(settings, data, num_boost_round=1, keep_training_booster=True)
 

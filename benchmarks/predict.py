@@ -39,9 +39,7 @@ def main() -> None:
             batches = {f"{holder}, {count:,} rows": new[:count] for count in counts}
             if holder == "NumPy":  # scikit-learn's best case: it copies anything else to float32 first
                 batches |= {f"{name}, float32": batch.astype("float32") for name, batch in batches.items()}
-            table += [
-                [name, *race(model, peer, hold(each), 1, given.repeats)] for name, each in batches.items()
-            ]
+            table += [[name, *race(model, peer, hold(each), 1, given.repeats)] for name, each in batches.items()]
             one_row = race(estimator, peer, hold(new[:1]), SINGLE_ROW_CALLS, given.repeats)
             table.append([f"{holder}, one row, estimator", *one_row])
         size = f"to depth {depth}" if depth else "in full"

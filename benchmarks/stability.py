@@ -31,15 +31,11 @@ def main() -> None:
     for method in ("auto", "cart"):
         model = gw.fit(rows.table, rows.target, method=method, validate=False, audit=False)
         model.stability(rows.table, rows.target, refits=2)
-        ours = timing.best_of(
-            partial(model.stability, rows.table, rows.target, refits=given.refits), given.repeats
-        )
+        ours = timing.best_of(partial(model.stability, rows.table, rows.target, refits=given.refits), given.repeats)
         peer = timing.timed(partial(peer_loop, rows, model, given.refits))
         lead = timing.at_least(peer.seconds / ours.seconds, TARGET)
         lines.append([method, timing.duration(ours.seconds), timing.duration(peer.seconds), lead])
-    timing.print_table(
-        [f"{given.refits} refits of {len(rows.target):,} × 28", "gainwood", "sklearn", "lead"], lines
-    )
+    timing.print_table([f"{given.refits} refits of {len(rows.target):,} × 28", "gainwood", "sklearn", "lead"], lines)
 
 
 if __name__ == "__main__":

@@ -53,13 +53,7 @@ def main() -> None:
     timing.print_table(
         ["command", "time", "peer", "its time", "ours ÷ the peer's"],
         [
-            [
-                name,
-                timing.duration(ours),
-                peer,
-                timing.duration(theirs),
-                timing.at_most(ours / theirs, target),
-            ]
+            [name, timing.duration(ours), peer, timing.duration(theirs), timing.at_most(ours / theirs, target)]
             for name, ours, peer, theirs, target in races
         ],
     )

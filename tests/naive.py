@@ -40,9 +40,7 @@ def cost(y, weights, criterion):
 def score(parts, y, weights, criterion):
     """The gain, or the gain ratio, of parting some rows into `parts`."""
     rows = np.concatenate(parts)
-    gain = cost(y[rows], weights[rows], criterion) - sum(
-        cost(y[part], weights[part], criterion) for part in parts
-    )
+    gain = cost(y[rows], weights[rows], criterion) - sum(cost(y[part], weights[part], criterion) for part in parts)
     shares = [weights[part].sum() / weights[rows].sum() for part in parts]
     information = -sum(share * math.log2(share) for share in shares) if criterion == "gain_ratio" else 1
     return gain / weights[rows].sum() / information
@@ -59,8 +57,7 @@ def every_split(values, rows, multiway):
             yield groups
         for sides in () if multiway else itertools.product((0, 1), repeat=len(groups)):
             yield [
-                [row for group, at in zip(groups, sides, strict=True) if at == side for row in group]
-                for side in (0, 1)
+                [row for group, at in zip(groups, sides, strict=True) if at == side for row in group] for side in (0, 1)
             ]
         return
     for cut in range(1, len(groups) + 1):
@@ -96,15 +93,5 @@ def rows_by_node(model, table):
 
 
 def assert_same_tree(one, other):
-    for name in (
-        "n_children",
-        "column",
-        "threshold",
-        "blank",
-        "rows",
-        "stats",
-        "value",
-        "level_code",
-        "level_branch",
-    ):
+    for name in ("n_children", "column", "threshold", "blank", "rows", "stats", "value", "level_code", "level_branch"):
         np.testing.assert_array_equal(getattr(one.nodes, name), getattr(other.nodes, name), err_msg=name)

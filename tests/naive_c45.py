@@ -58,10 +58,7 @@ def extra_errors(n, e, confidence):
     if e + 0.5 >= n:
         return max(n - e, 0)
     p, z = (e + 0.5) / n, NormalDist().inv_cdf(1 - confidence)
-    return (
-        n * (p + z * z / (2 * n) + z * math.sqrt(p / n - p * p / n + z * z / (4 * n * n))) / (1 + z * z / n)
-        - e
-    )
+    return n * (p + z * z / (2 * n) + z * math.sqrt(p / n - p * p / n + z * z / (4 * n * n))) / (1 + z * z / n) - e
 
 
 @dataclass
@@ -162,9 +159,7 @@ class C45:
         return node
 
     def branch(self, node, value):
-        return (
-            self.levels[node.column].index(value) if node.threshold is None else int(value > node.threshold)
-        )
+        return self.levels[node.column].index(value) if node.threshold is None else int(value > node.threshold)
 
     def passed_down(self, node, rows):
         values, known = self.table[node.column], self.known(node.column, rows)
@@ -205,11 +200,7 @@ class C45:
         if at_least(as_tree + 0.1, as_leaf) and at_least(raised + 0.1, as_leaf):
             node.make_leaf()
         elif at_least(as_tree + 0.1, raised):
-            node.column, node.threshold, node.children = (
-                heaviest.column,
-                heaviest.threshold,
-                heaviest.children,
-            )
+            node.column, node.threshold, node.children = (heaviest.column, heaviest.threshold, heaviest.children)
             self.n_raised += 1
             self.prune(node, rows)
 
@@ -245,21 +236,13 @@ def seeded_table(seed):
         "many": random.choice(levels["many"], n_rows),
         "close": random.integers(3, size=n_rows) + random.integers(4, size=n_rows) * 7e-6,
     }
-    signal = (
-        table["real"] * (table["flag"] == "yes")
-        + (table["kind"] == "b")
-        + table["tied"] / 4
-        + table["close"] / 3
-    )
+    signal = table["real"] * (table["flag"] == "yes") + (table["kind"] == "b") + table["tied"] / 4 + table["close"] / 3
     ranks = (signal + random.normal(size=n_rows) * 0.7).argsort().argsort()
     levels["y"] = [f"class {at}" for at in range(n_classes + (seed % 5 == 0))]
     table["y"] = np.array(levels["y"])[ranks * n_classes // n_rows]
     table = {name: values.tolist() for name, values in table.items()}
     for name in random.choice(list(table), random.integers(5), replace=False):
         table[name] = [None if random.random() < 0.2 else value for value in table[name]]
-    options = {
-        "min_leaf": int(random.choice([1, 2, 2, 5])),
-        "confidence": float(random.choice([0.05, 0.25, 0.5])),
-    }
+    options = {"min_leaf": int(random.choice([1, 2, 2, 5])), "confidence": float(random.choice([0.05, 0.25, 0.5]))}
     weights = random.choice([0.3, 1.0, 1.7, 4.0], n_rows).tolist() if seed % 3 == 0 else None
     return table, levels, options | {"weights": weights}

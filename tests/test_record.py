@@ -32,9 +32,7 @@ def test_a_model_comes_back_whole(saved, tmp_path):
     assert (tmp_path / "again.json").read_bytes() == path.read_bytes()
 
 
-@pytest.mark.parametrize(
-    "path", sorted((ROOT / "tests" / "models").glob("*.json")), ids=lambda path: path.stem
-)
+@pytest.mark.parametrize("path", sorted((ROOT / "tests" / "models").glob("*.json")), ids=lambda path: path.stem)
 def test_models_of_every_format_version_open(path, examples):
     model = gw.load(path)
     stored = json.loads(path.read_text())

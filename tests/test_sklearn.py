@@ -19,9 +19,7 @@ FOLDS_OF_ROWS = {"check_sample_weight_equivalence_on_dense_data": "tunes on fold
 
 @pytest.fixture(scope="module")
 def customers(examples):
-    table = pd.read_csv(examples / "customers.csv").drop(
-        columns=["customer_id", "cancel_reason", "signed_up"]
-    )
+    table = pd.read_csv(examples / "customers.csv").drop(columns=["customer_id", "cancel_reason", "signed_up"])
     return table.drop(columns="churned"), table["churned"]
 
 
@@ -64,12 +62,8 @@ def test_frames_are_matched_by_name_and_survive_a_pickle(customers):
 def test_in_a_pipeline_in_a_search_on_two_processes(customers):
     table, churned = customers
     pipeline = make_pipeline(SimpleImputer(), TreeClassifier())
-    search = GridSearchCV(
-        pipeline, {"treeclassifier__max_leaves": [2, 8]}, cv=2, n_jobs=2, error_score="raise"
-    )
-    assert search.fit(table.select_dtypes("number"), churned).best_params_ == {
-        "treeclassifier__max_leaves": 8
-    }
+    search = GridSearchCV(pipeline, {"treeclassifier__max_leaves": [2, 8]}, cv=2, n_jobs=2, error_score="raise")
+    assert search.fit(table.select_dtypes("number"), churned).best_params_ == {"treeclassifier__max_leaves": 8}
 
 
 def test_bagging_copes_with_a_class_that_a_sample_lacks():

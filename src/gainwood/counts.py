@@ -320,9 +320,7 @@ def working(score: Score) -> str:
     sections = {
         "Counts: the children add up to the parent in every class": aligned(table),
         "Entropy: how mixed the classes are": _entropy_lines(nodes),
-        "Weighted entropy: each child counts by its share of the rows": equations(
-            [("H(children)", weighted)]
-        ),
+        "Weighted entropy: each child counts by its share of the rows": equations([("H(children)", weighted)]),
         "Information gain: H(parent) − H(children)": equations([("gain", gain)]),
         "Gain ratio: the gain divided by the entropy of the children's sizes": equations(
             [
@@ -338,9 +336,7 @@ def working(score: Score) -> str:
             ]
         ),
     }
-    return "\n\n".join(
-        _section(f"{at}. {title}", lines) for at, (title, lines) in enumerate(sections.items(), start=1)
-    )
+    return "\n\n".join(_section(f"{at}. {title}", lines) for at, (title, lines) in enumerate(sections.items(), start=1))
 
 
 def best(scores: Mapping[str, Score], measure: str = "gain_bits") -> list[str]:

@@ -23,9 +23,7 @@ def audit(table: Any, target: Any, **options: Any) -> "list[Finding]":
         return list(find_problems(job.trainer()))
 
 
-def splits(
-    table: Any, target: Any, *, where: Any = None, column: str | None = None, **options: Any
-) -> "SplitRanking":
+def splits(table: Any, target: Any, *, where: Any = None, column: str | None = None, **options: Any) -> "SplitRanking":
     """Every column's best split, ranked, beside the gain that chance gives. The method is id3 unless named.
 
     `where` selects rows: "age <= 30 and plan = basic", a dict, a Polars expression, or a list of these.
@@ -40,9 +38,7 @@ def splits(
     options |= {"method": options.get("method") or "id3", "ignore": set(ignored) - set(selecting)}
     with started(table, target, options) as job:
         weight = job.options.weight
-        selection = (
-            None if where is None else select(where, job.data, weight if isinstance(weight, str) else None)
-        )
+        selection = None if where is None else select(where, job.data, weight if isinstance(weight, str) else None)
         return rank_splits(_trainer_without_leaks(_without(job, selecting)), selection, column)
 
 

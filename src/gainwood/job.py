@@ -43,9 +43,7 @@ def reading_of(given: Mapping[str, Any]) -> Reading:
 def parted(given: Mapping[str, Any]) -> tuple[Options, Reading]:
     """The options that shape a fit, and those that say how to read a file."""
     reading = {name: value for name, value in given.items() if name in READING_OPTIONS}
-    return Options.of({name: value for name, value in given.items() if name not in reading}), reading_of(
-        reading
-    )
+    return Options.of({name: value for name, value in given.items() if name not in reading}), reading_of(reading)
 
 
 @contextmanager

@@ -114,11 +114,7 @@ class _Tree(BaseEstimator):
             if _is_frame(X) and hasattr(self, "feature_names_in_"):
                 return X
             X = self._array(X, reset=False)
-        return (
-            X
-            if len(self._names) == len(self.model_.tree.columns)
-            else dict(zip(self._names, X.T, strict=True))
-        )
+        return X if len(self._names) == len(self.model_.tree.columns) else dict(zip(self._names, X.T, strict=True))
 
 
 def _named(values: np.ndarray, given: Any) -> Any:

@@ -33,9 +33,7 @@ def split(record: Record, trainer: "Trainer", node: Node, column: str, at: Any) 
     regrown = edit.split(trainer, record.tree, record.tuning, node.number, position, at, record.dropped)
     tree = regrown.tree.without_unused_levels()
     told = edits.of_split(record, tree, node.number, regrown.rival)
-    runners = (
-        runners_up(trainer, regrown.tree, record.dropped) if record.runners_up or record.validation else {}
-    )
+    runners = runners_up(trainer, regrown.tree, record.dropped) if record.runners_up or record.validation else {}
     return _edited(record, told, tree=tree, profile=profile_of(trainer, tree), runners_up=runners)
 
 
@@ -68,16 +66,12 @@ def stability(record: Record, trainer: "Trainer", refits: int, seed: int | None)
     return StabilityReport.of(found, record)
 
 
-def check(
-    record: Record, table: Any, roles: Roles, given: Mapping[str, Any], threads: int | None
-) -> "CheckReport":
+def check(record: Record, table: Any, roles: Roles, given: Mapping[str, Any], threads: int | None) -> "CheckReport":
     from gainwood.assess.drift import compare
     from gainwood.present.check import CheckReport
 
     source = open_to_check(record, table, roles, given)
-    found = compare(
-        record.tree, record.profile, record.validation, source, _filled_in(roles, record, source), threads
-    )
+    found = compare(record.tree, record.profile, record.validation, source, _filled_in(roles, record, source), threads)
     return CheckReport.of(found, record, source.origin)
 
 
@@ -139,9 +133,7 @@ def _read_as_text(column: Column) -> bool:
 def _reading(trained: Reading | None, given: Mapping[str, Any]) -> Reading:
     for name in given.keys() - READING_OPTIONS:
         raise unknown("option", name, READING_OPTIONS)
-    return Reading(
-        **asdict(trained or Reading()) | {name: at for name, at in given.items() if at is not None}
-    )
+    return Reading(**asdict(trained or Reading()) | {name: at for name, at in given.items() if at is not None})
 
 
 def _filled_in(roles: Roles, record: Record, source: Source) -> Roles:

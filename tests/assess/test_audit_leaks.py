@@ -22,9 +22,7 @@ def honest_columns(rng, n=N):
 
 
 def leaks(table, target, **options):
-    return {
-        name for each in gw.audit(table, target, **options) if each.kind == "leak" for name in each.columns
-    }
+    return {name for each in gw.audit(table, target, **options) if each.kind == "leak" for name in each.columns}
 
 
 def flipped(rng, mask, share):
@@ -58,9 +56,7 @@ CLASS_LEAKS = {
     "many reasons": lambda rng, y: text(some(rng, y, 0.6), rng.integers(40, size=N).astype(str), "none"),
     "a sentinel": lambda rng, y: np.where(some(rng, y, 0.7), -999, rng.normal(size=N)),
     "filled in with a mean": lambda rng, y: np.where(some(rng, y, 0.7), 0.123, rng.normal(size=N)),
-    "a narrow range": lambda rng, y: np.where(
-        some(rng, y, 0.7), rng.normal(0.5, 0.0005, N), rng.normal(size=N)
-    ),
+    "a narrow range": lambda rng, y: np.where(some(rng, y, 0.7), rng.normal(0.5, 0.0005, N), rng.normal(size=N)),
     "a range apart": lambda rng, y: np.where(some(rng, y, 0.7), rng.normal(9, 0.05, N), rng.normal(size=N)),
     "a model's score": lambda rng, y: 1 / (1 + np.exp(-rng.normal(8 * y - 4, 1.4))),
     "infinity for one class": lambda rng, y: np.where(y, np.inf, rng.normal(size=N)),
@@ -148,10 +144,7 @@ def test_two_categories_whose_agreement_is_the_target():
     rng = np.random.default_rng(6)
     booked = rng.choice(list("ABCDE"), N)
     given = np.where(rng.random(N) < 0.7, booked, rng.choice(list("BCDE"), N))
-    assert leaks(honest_columns(rng) | {"booked": booked, "given": given}, booked != given) == {
-        "booked",
-        "given",
-    }
+    assert leaks(honest_columns(rng) | {"booked": booked, "given": given}, booked != given) == {"booked", "given"}
 
 
 FROM_A_NUMBER = {
@@ -194,11 +187,7 @@ def test_both_sides_of_a_score(result):
 def test_a_total_of_skewed_and_sparse_parts():
     rng = np.random.default_rng(17)
     fare = rng.lognormal(2, 1.5, N).round(2)
-    bill = {
-        "fare": fare,
-        "tip": (fare * rng.choice([0, 0.1, 0.2], N)).round(2),
-        "toll": 6.5 * (rng.random(N) < 0.05),
-    }
+    bill = {"fare": fare, "tip": (fare * rng.choice([0, 0.1, 0.2], N)).round(2), "toll": 6.5 * (rng.random(N) < 0.05)}
     assert leaks(honest_columns(rng) | bill, sum(bill.values()) + 0.5) == set(bill)
 
 
@@ -224,11 +213,7 @@ def test_random_targets_give_no_findings(n_rows, target):
         rng = np.random.default_rng(seed)
         table = honest_columns(rng, n_rows) | {f"n{i}": rng.integers(0, 2 + 3 * i, n_rows) for i in range(30)}
         y = {"even": 0.5, "rare": 0.05}.get(target)
-        y = (
-            rng.random(n_rows) < y
-            if y
-            else rng.integers(0, 5, n_rows) + (target == "number") * rng.random(n_rows)
-        )
+        y = rng.random(n_rows) < y if y else rng.integers(0, 5, n_rows) + (target == "number") * rng.random(n_rows)
         assert gw.audit(table, y) == []
 
 
@@ -260,12 +245,7 @@ def test_many_strong_honest_columns_are_no_formula():
 def test_names_play_no_part():
     rng = np.random.default_rng(11)
     y = rng.random(N) < 0.3
-    table = {
-        "leak": rng.normal(size=N),
-        "target_copy": rng.normal(size=N),
-        "id": rng.integers(5, size=N),
-        "age": y,
-    }
+    table = {"leak": rng.normal(size=N), "target_copy": rng.normal(size=N), "id": rng.integers(5, size=N), "age": y}
     assert [each.columns for each in gw.audit(table, y)] == [("age",)]
 
 
@@ -273,11 +253,7 @@ def test_findings_quote_nobody():
     rng = np.random.default_rng(12)
     y = rng.random(N) < 0.3
     people = [f"secret {i}" for i in range(N)]
-    table = {
-        "name": people,
-        "agent": text(~y, people, "secret agent"),
-        "account": np.where(y, 123456789, np.arange(N)),
-    }
+    table = {"name": people, "agent": text(~y, people, "secret agent"), "account": np.where(y, 123456789, np.arange(N))}
     findings = gw.audit(table, y)
     assert {name for each in findings for name in each.columns} == set(table)
     assert not [each for each in findings if "secret" in each.message or "12345" in each.message]

@@ -12,11 +12,7 @@ from tests.naive import fit, random_table
 
 def sample(seed, n_rows=2000, numbers=False):
     random = np.random.default_rng(seed)
-    age, spend, plan = (
-        random.normal(size=n_rows),
-        random.normal(size=n_rows),
-        random.choice(list("abc"), n_rows),
-    )
+    age, spend, plan = (random.normal(size=n_rows), random.normal(size=n_rows), random.choice(list("abc"), n_rows))
     signal = 3.0 * (age > 0.3) + 2 * (plan == "a") + 2 * (spend > 0.5) + random.normal(size=n_rows) / 2
     y = signal if numbers else np.where(signal > 2.7, "yes", "no")
     return pl.DataFrame({"age": age, "spend": spend, "plan": plan, "y": y})
@@ -103,9 +99,7 @@ def test_a_change_across_many_small_leaves_is_told_of_the_node_above_them():
 def test_new_levels_and_classes_are_reported_and_rare_ones_not_named(model):
     names = ["gold"] * 300 + [f"person {at}" for at in range(50)]
     report = model.check(sample(1).drop("y").with_columns(plan=pl.Series(names + list("abc") * 550)))
-    assert (
-        ("unseen", "plan") in kinds(report) and "such as gold." in str(report) and "person" not in str(report)
-    )
+    assert ("unseen", "plan") in kinds(report) and "such as gold." in str(report) and "person" not in str(report)
     assert ("classes", "y") in kinds(model.check(sample(1).with_columns(pl.col("y").replace("yes", "1"))))
 
 
@@ -120,9 +114,7 @@ def test_levels_that_were_rare_in_training_are_expected_to_be_new():
 
 def test_weights_raise_no_alarm_whether_or_not_new_rows_have_them():
     def weighted(seed):
-        return sample(seed).with_columns(
-            w=pl.when((pl.col("y") == "yes") & (pl.col("age") < 1)).then(30).otherwise(1)
-        )
+        return sample(seed).with_columns(w=pl.when((pl.col("y") == "yes") & (pl.col("age") < 1)).then(30).otherwise(1))
 
     model = fit(weighted(0), "y", weight="w", max_depth=1, validate=True)
     new = weighted(1)

@@ -27,9 +27,7 @@ def test_class_measures(n_classes, weighted):
 
     assert got.score == pytest.approx(metrics.accuracy_score(actual, labels, sample_weight=weights))
     assert got.baseline == pytest.approx(np.average(actual == n_classes - 1, weights=weights))
-    assert np.array(got.confusion) == pytest.approx(
-        metrics.confusion_matrix(actual, labels, sample_weight=weights)
-    )
+    assert np.array(got.confusion) == pytest.approx(metrics.confusion_matrix(actual, labels, sample_weight=weights))
     precision, recall, *_ = metrics.precision_recall_fscore_support(
         actual, labels, sample_weight=weights, zero_division=0
     )
@@ -50,12 +48,8 @@ def test_number_measures_in_any_unit(unit):
 
     assert got.score == pytest.approx(metrics.r2_score(actual, predicted, sample_weight=weights))
     assert got.baseline == pytest.approx(metrics.r2_score(actual, np.full(300, 0.5), sample_weight=weights))
-    assert got.rmse / unit == pytest.approx(
-        metrics.root_mean_squared_error(actual, predicted, sample_weight=weights)
-    )
-    assert got.mae / unit == pytest.approx(
-        metrics.mean_absolute_error(actual, predicted, sample_weight=weights)
-    )
+    assert got.rmse / unit == pytest.approx(metrics.root_mean_squared_error(actual, predicted, sample_weight=weights))
+    assert got.mae / unit == pytest.approx(metrics.mean_absolute_error(actual, predicted, sample_weight=weights))
     assert sum(got.residuals.counts) == pytest.approx(weights.sum())
     assert msgspec.json.decode(msgspec.json.encode(got), type=Validation) == got
 
@@ -67,9 +61,7 @@ def right_for(right, **named):
 @pytest.mark.parametrize("n_right", [0, 7, 39, 40])
 def test_independent_rows_get_wilsons_interval(n_right):
     expected = stats.binomtest(n_right, 40).proportion_ci(method="wilson")
-    assert score_and_interval(right_for(np.arange(40) < n_right))[1] == pytest.approx(
-        tuple(expected), abs=1e-6
-    )
+    assert score_and_interval(right_for(np.arange(40) < n_right))[1] == pytest.approx(tuple(expected), abs=1e-6)
 
 
 def test_copies_in_a_group_and_larger_weights_add_no_certainty():
@@ -84,9 +76,7 @@ def test_the_interval_of_r2_holds_the_truth():
     rng, hits = np.random.default_rng(1), 0
     for _ in range(400):
         predicted = rng.normal(size=150)
-        low, high = score_and_interval(
-            HeldOut(predicted + rng.normal(size=150), predicted[:, None], np.zeros(1))
-        )[1]
+        low, high = score_and_interval(HeldOut(predicted + rng.normal(size=150), predicted[:, None], np.zeros(1)))[1]
         hits += low <= 0.5 <= high
     assert 0.92 <= hits / 400 <= 0.98
 
@@ -104,7 +94,5 @@ def test_costs_choose_the_labels_and_the_verdict():
 
 
 def test_a_class_that_training_never_met_is_wrong():
-    got = measured(
-        np.array([0, 1, -1, -1]), np.array([[1.0, 0], [0, 1], [0, 1], [1, 0]]), np.array([0.5, 0.5])
-    )
+    got = measured(np.array([0, 1, -1, -1]), np.array([[1.0, 0], [0, 1], [0, 1], [1, 0]]), np.array([0.5, 0.5]))
     assert (got.score, got.brier, got.per_class[1].precision, got.verdict) == (0.5, 1.0, 0.5, "too_small")

@@ -45,17 +45,12 @@ def test_figures_match_a_plain_loop_over_weighted_fits(method):
 def test_refits_keep_the_fitted_pruning_strength():
     table, y, _ = random_table(0, 2, 400)
     pruned, full = (fit(table, y, method="cart", prune=prune) for prune in (True, False))
-    assert (
-        pruned.stability(table, y, refits=5).leaves_range[1]
-        < full.stability(table, y, refits=5).leaves_range[0]
-    )
+    assert pruned.stability(table, y, refits=5).leaves_range[1] < full.stability(table, y, refits=5).leaves_range[0]
 
 
 def test_groups_are_drawn_whole():
     """Within each of a few sites the rows repeat, so they are no firmer evidence than the sites are."""
-    table = {name: values[:20].repeat(30) for name, values in twins().items()} | {
-        "site": np.arange(600) // 30
-    }
+    table = {name: values[:20].repeat(30) for name, values in twins().items()} | {"site": np.arange(600) // 30}
     by_rows = fit(table, "y", method="cart", ignore="site", prune=False).stability(table, refits=20)
     by_sites = fit(table, "y", method="cart", group="site", prune=False).stability(table, refits=20)
     assert by_rows.changed == 0 < by_sites.changed

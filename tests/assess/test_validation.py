@@ -19,9 +19,7 @@ def chance_of_yes(x):
 def made_up(seed=0, n=400):
     rng = np.random.default_rng(seed)
     x = rng.normal(size=(n, 5))
-    return dict(zip("abcde", x.T, strict=True)) | {
-        "y": np.where(rng.random(n) < chance_of_yes(x), "yes", "no")
-    }
+    return dict(zip("abcde", x.T, strict=True)) | {"y": np.where(rng.random(n) < chance_of_yes(x), "yes", "no")}
 
 
 def folds(table, **options):
@@ -62,9 +60,7 @@ def test_the_score_is_that_of_separate_fits_on_each_fold(method):
     got, weights, actual = model.validation, table["w"].to_numpy(), table["y"].to_numpy()
     assert got.score == pytest.approx(np.average(right, weights=weights))
     assert got.training_score == pytest.approx(np.average(model.predict(table) == actual, weights=weights))
-    assert got.baseline == pytest.approx(
-        max(np.average(actual == each, weights=weights) for each in ("yes", "no"))
-    )
+    assert got.baseline == pytest.approx(max(np.average(actual == each, weights=weights) for each in ("yes", "no")))
     assert (got.scheme, got.rows, got.verdict) == ("5-fold cross-validation", 400, "beats_baseline")
 
 
@@ -220,11 +216,7 @@ def test_a_leak_warns_once_and_leaves_the_tree_alone(leaky, tmp_path):
     assert len(caught) == 1
     assert model.to_text() == gw.fit(leaky, "y", audit=False).to_text()
     without, clean = model.validation.without, gw.fit(made_up(), "y").validation
-    assert (set(without.columns), without.score, without.interval) == (
-        {"refund", "gone"},
-        clean.score,
-        clean.interval,
-    )
+    assert (set(without.columns), without.score, without.interval) == ({"refund", "gone"}, clean.score, clean.interval)
     model.save(tmp_path / "model.json")
     loaded = gw.load(tmp_path / "model.json")
     assert (loaded.validation, loaded.findings) == (model.validation, model.findings)

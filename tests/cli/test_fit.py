@@ -44,10 +44,7 @@ def test_strict_fails_on_a_leak_that_is_left_in(cli, customers):
 def test_json_agrees_with_the_saved_model(cli, customers, tmp_path):
     done = cli(*customers, "--json", "--save", tmp_path / "m.json", "--report", tmp_path / "r.html")
     printed, model = json.loads(done.out), gw.load(tmp_path / "m.json")
-    assert (printed["leaves"], printed["validation"]["score"]) == (
-        model.tree.n_leaves,
-        model.validation.score,
-    )
+    assert (printed["leaves"], printed["validation"]["score"]) == (model.tree.n_leaves, model.validation.score)
     assert [each["columns"] for each in printed["findings"]] == [["cancel_reason"], ["customer_id"]]
     assert "cancel_reason" in (tmp_path / "r.html").read_text(encoding="utf-8")
 
@@ -55,9 +52,7 @@ def test_json_agrees_with_the_saved_model(cli, customers, tmp_path):
 def test_details(cli, customers, examples):
     out = words(cli(*customers, "--details", "--max-depth", 1, "--cost", "yes as no=5").out)
     assert "actual as no as yes precision recall no 2,648 0 98.9% 100.0% yes 30 1,322 100.0% 97.8%" in out
-    assert all(
-        each in out for each in ("Brier score", "AUC", "Expected cost 0.0375", "leaves training held-out")
-    )
+    assert all(each in out for each in ("Brier score", "AUC", "Expected cost 0.0375", "leaves training held-out"))
     out = cli("fit", examples / "customers.csv", "-t", "monthly_spend", "--details", "--max-depth", 2).out
     assert all(each in out for each in ("Held-out R²", "RMSE", "MAE"))
 

@@ -9,9 +9,7 @@ import pytest
 import gainwood as gw
 
 GROWN = {"method": "cart", "prune": False, "validate": False, "audit": False}
-TRAINING = (
-    "id,size,colour,ok\n001,1.50,red,TRUE\n002,2.50,red,FALSE\n003,1.50,blue,FALSE\n004,1.25,red,TRUE\n"
-)
+TRAINING = "id,size,colour,ok\n001,1.50,red,TRUE\n002,2.50,red,FALSE\n003,1.50,blue,FALSE\n004,1.25,red,TRUE\n"
 
 
 def rows_of(text):
@@ -37,9 +35,7 @@ def test_labels_are_printed_as_the_file_spells_them(cli, files):
 
 def test_probabilities_the_leaf_and_columns_as_written(cli, files):
     model, data = files(ignore=["id"])
-    rows = rows_of(
-        cli("predict", model, data, "--keep", "id,size", "--keep", "ok", "--probabilities", "--leaf").out
-    )
+    rows = rows_of(cli("predict", model, data, "--keep", "id,size", "--keep", "ok", "--probabilities", "--leaf").out)
     assert rows[0] == ["id", "size", "ok", "prediction", "probability_FALSE", "probability_TRUE", "leaf"]
     assert rows[1][:6] == ["001", "1.50", "TRUE", "TRUE", "0.0", "1.0"]
     assert [int(row[6]) for row in rows[1:]] == gw.load(model).apply(data).tolist()

@@ -14,8 +14,5 @@ def inline(monkeypatch):
 @pytest.fixture(scope="module")
 def client():
     """Two worker processes. It is the current client only where a test says so."""
-    with (
-        local_cluster(n_workers=2, threads_per_worker=1) as cluster,
-        Client(cluster, set_as_default=False) as made,
-    ):
+    with local_cluster(n_workers=2, threads_per_worker=1) as cluster, Client(cluster, set_as_default=False) as made:
         yield made

@@ -37,9 +37,7 @@ def test_no_winner_hides_inside_a_bin(n_classes, weighted):
     """In noise the best cut is seldom near the best edge of a bin, so a ceiling that is too low loses it."""
     random = np.random.default_rng(n_classes)
     frame = pd.DataFrame(random.normal(size=(60_000, 4)), columns=list("abcd"))
-    frame["y"] = (
-        random.integers(n_classes, size=len(frame)) if n_classes else random.standard_t(5, len(frame))
-    )
+    frame["y"] = random.integers(n_classes, size=len(frame)) if n_classes else random.standard_t(5, len(frame))
     weighing = {"weight": "w"} if weighted else {}
     compare(frame.assign(w=random.exponential(size=len(frame))), max_depth=4, **weighing)
 
@@ -51,9 +49,7 @@ def awkward_columns(signal):
         "times": pd.to_datetime((signal * 1e7).astype("int64"), unit="s"),
         "many levels": [f"level {each:.0f}" for each in signal * 150],
         "infinite": np.select([signal > 2, signal < -2, abs(signal) < 0.3], [np.inf, -np.inf, -0.0], signal),
-        "ordered": pd.Categorical.from_codes(
-            (signal + 3).clip(0, 5).astype(int), list("zyxwvu"), ordered=True
-        ),
+        "ordered": pd.Categorical.from_codes((signal + 3).clip(0, 5).astype(int), list("zyxwvu"), ordered=True),
         "telling blanks": np.where(signal > 0.5, np.nan, np.sin(1000 * signal)).astype("float32"),
     }
 

@@ -9,14 +9,10 @@ from tests.naive import fit
 
 
 @pytest.mark.parametrize("target", ["text", "whole", "boolean", "number"])
-@pytest.mark.parametrize(
-    "options", [{"method": "cart", "max_depth": 4}, {"max_depth": 0}], ids=["tree", "leaf"]
-)
+@pytest.mark.parametrize("options", [{"method": "cart", "max_depth": 4}, {"max_depth": 0}], ids=["tree", "leaf"])
 def test_answers_are_those_for_the_same_rows_in_memory(target, options):
     frame = random_frame(0, 3, 200)[0].set_axis(range(1000, 1200))
-    y = {"text": frame.y.astype(str), "whole": frame.y, "boolean": frame.y > 0, "number": frame.y + 0.5}[
-        target
-    ]
+    y = {"text": frame.y.astype(str), "whole": frame.y, "boolean": frame.y > 0, "number": frame.y + 0.5}[target]
     model = fit(frame.drop(columns="y"), y, **options)
     for method in ("predict", "apply", "predict_proba")[: 2 + (target != "number")]:
         lazy = getattr(model, method)(cut_at(frame, 0, 50))

@@ -46,10 +46,7 @@ def test_pruning_finds_the_rule_and_the_score_is_honest(method, tmp_path):
 
 @pytest.mark.parametrize("n_classes", [0, 3])
 def test_a_pruned_tree_is_that_of_one_machine_at_the_same_strength(n_classes):
-    frame, options = (
-        random_frame(0, n_classes, N_ROWS)[0],
-        {"method": "cart", "validate": False, "audit": False},
-    )
+    frame, options = (random_frame(0, n_classes, N_ROWS)[0], {"method": "cart", "validate": False, "audit": False})
     model = gw.fit(cut_at(frame, 1000), "y", **options)
     with started(frame, "y", options) as job:
         trainer = job.trainer()
@@ -86,14 +83,7 @@ def test_a_small_table_gets_all_that_one_machine_gives(method):
 def test_the_profile_counts_all_rows(n_classes):
     frame, weighing = random_frame(1, n_classes, N_ROWS)
     frame.loc[[5, 5000], "kind"] = "lone", "alone"
-    options = {
-        "method": "cart",
-        "prune": False,
-        "max_depth": 4,
-        "validate": False,
-        "audit": False,
-        **weighing,
-    }
+    options = {"method": "cart", "prune": False, "max_depth": 4, "validate": False, "audit": False, **weighing}
     one, other = (gw.fit(each, "y", **options).record.profile for each in (cut_at(frame, 99), frame))
     assert one.columns == other.columns
     assert one.columns["kind"].lone == 2
@@ -145,11 +135,7 @@ def test_the_users_own_test_rows(holder, tmp_path):
 
 def test_the_target_and_weights_may_stand_beside_the_table():
     frame = random_frame(1, 2, 300)[0]
-    table, features, options = (
-        dd.from_pandas(frame, 3),
-        frame.columns[:-2],
-        {"validate": False, "audit": False},
-    )
+    table, features, options = (dd.from_pandas(frame, 3), frame.columns[:-2], {"validate": False, "audit": False})
     expected = gw.fit(frame, "y", weight="w", **options)
     assert_same_splits(gw.fit(table[features], table.y, weight=table.w, **options), expected)
     assert_same_splits(gw.fit(frame[features], frame.y, weight=frame.w, cluster="local", **options), expected)
@@ -191,10 +177,7 @@ def test_a_table_with_nothing_to_learn_is_refused(frame, message):
 
 
 def test_orders_of_levels_must_agree():
-    parts = (
-        GOOD.assign(b=pd.Categorical(["s", "m"] * 25, order, ordered=True))
-        for order in (["s", "m"], ["m", "s"])
-    )
+    parts = (GOOD.assign(b=pd.Categorical(["s", "m"] * 25, order, ordered=True)) for order in (["s", "m"], ["m", "s"]))
     with pytest.raises(gw.InputError, match="order of the levels of 'b'"):
         gw.fit(from_parts(*parts), "y")
 

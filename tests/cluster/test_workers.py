@@ -53,9 +53,7 @@ def test_partitions_that_disagree_are_named(client):
         fit(from_parts(frame, frame.drop(columns="real")), "y", cluster=client)
     with pytest.raises(gw.InputError, match="In partition 1: The weight in row 1 of 'w' is -1"):
         fit(from_parts(frame.assign(w=1), frame.assign(w=-1)), "y", weight="w", cluster=client)
-    checked_by_dask = dd.from_delayed(
-        [dask.delayed(frame), dask.delayed(frame.assign(real="text"))], frame.head(0)
-    )
+    checked_by_dask = dd.from_delayed([dask.delayed(frame), dask.delayed(frame.assign(real="text"))], frame.head(0))
     with pytest.raises(gw.InputError, match=r"partition 1.*real"):
         fit(checked_by_dask, "y", cluster=client)
 
@@ -108,9 +106,7 @@ def test_a_worker_is_killed_in_mid_fit(client, monkeypatch):
 
 def test_rows_that_come_back_in_another_order_are_refused(client, monkeypatch):
     frame = random_frame(0, 2, 1000)[0]
-    parts = [
-        dask.delayed(lambda: frame.sample(frac=1, random_state=uuid.uuid4().int % 2**32))() for _ in range(2)
-    ]
+    parts = [dask.delayed(lambda: frame.sample(frac=1, random_state=uuid.uuid4().int % 2**32))() for _ in range(2)]
     kill_at_depth(client, monkeypatch, 1)
     with rows_per_task(1000), pytest.raises(gw.InputError, match="changed their order"):
         fit(dd.from_delayed(parts, frame.head(0)), "y", cluster=client, method="id3", max_depth=3)

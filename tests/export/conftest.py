@@ -31,18 +31,7 @@ def postgres():
             command = [Path(initdb).resolve().with_name(program), "-D", data, *arguments]
             subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
 
-        run(
-            "initdb",
-            "-U",
-            "tests",
-            "-A",
-            "password",
-            f"--pwfile={password}",
-            "-E",
-            "UTF8",
-            "--no-locale",
-            "-N",
-        )
+        run("initdb", "-U", "tests", "-A", "password", f"--pwfile={password}", "-E", "UTF8", "--no-locale", "-N")
         with socket.socket() as probe:
             probe.bind(("127.0.0.1", 0))
             port = probe.getsockname()[1]

@@ -81,9 +81,7 @@ def by_onnx(model, frame):
         cells = frame.to_series(frame.columns.index(each.name))
         cells = (cells.to_physical() if cells.dtype.is_temporal() else cells).to_list()
         if each.type == "tensor(string)":
-            inputs[each.name] = np.array(["" if cell is None else str(cell) for cell in cells], object)[
-                :, None
-            ]
+            inputs[each.name] = np.array(["" if cell is None else str(cell) for cell in cells], object)[:, None]
         else:
             inputs[each.name] = np.array(cells, float)[:, None]
     prediction, *probabilities, leaf = (each.tolist() for each in session.run(None, inputs))

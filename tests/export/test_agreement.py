@@ -44,8 +44,7 @@ def test_a_split_with_thousands_of_branches(check, blends):
     n_levels = 1000 if blends else 10_000
     columns = [Column("code", "category", tuple(f"c{at}" for at in range(n_levels))), Column("x", "number")]
     branches = [
-        leaf(at % 3, at % 2) if at % 20 else split(1, leaf(1, 0), leaf(0, 2), threshold=0.5)
-        for at in range(n_levels)
+        leaf(at % 3, at % 2) if at % 20 else split(1, leaf(1, 0), leaf(0, 2), threshold=0.5) for at in range(n_levels)
     ]
     root = split(0, *branches, levels=tuple((at, at) for at in range(n_levels)), blank=20, rest=20)
     codes = [None, "new", *(f"c{at}" for at in range(0, n_levels, n_levels // 50 - 1))]

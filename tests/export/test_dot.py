@@ -15,13 +15,8 @@ def drawn(model):
     """The lines of text on each node and edge, as Graphviz draws them."""
     require(shutil.which("dot"), "Graphviz")
     done = subprocess.run(["dot", "-Tsvg"], input=model.to_dot().encode(), capture_output=True, check=True)
-    groups = (
-        each for each in ElementTree.fromstring(done.stdout).iter(f"{SVG}g") if each.get("id") != "graph0"
-    )
-    return {
-        group.findtext(f"{SVG}title"): [line.text.strip() for line in group.iter(f"{SVG}text")]
-        for group in groups
-    }
+    groups = (each for each in ElementTree.fromstring(done.stdout).iter(f"{SVG}g") if each.get("id") != "graph0")
+    return {group.findtext(f"{SVG}title"): [line.text.strip() for line in group.iter(f"{SVG}text")] for group in groups}
 
 
 def test_nodes_and_branches_read_as_in_the_printed_tree():
@@ -37,10 +32,7 @@ def test_nodes_and_branches_read_as_in_the_printed_tree():
 
 @pytest.mark.parametrize("name", ['"];a->b', "ends\\", "\\N\\G\\l", "&lt;&#65;", "<b>x</b>", "表😀"])
 def test_a_name_stays_text(name):
-    assert (
-        drawn(model_of(split(0, leaf(1, 0), leaf(0, 1), threshold=1), [Column(name, "number")]))["0"][0]
-        == name
-    )
+    assert drawn(model_of(split(0, leaf(1, 0), leaf(0, 1), threshold=1), [Column(name, "number")]))["0"][0] == name
 
 
 @pytest.mark.parametrize("seed", range(8))

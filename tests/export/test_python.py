@@ -30,13 +30,7 @@ def three_ways(column, blends, **test):
         (
             Column("x", "date"),
             19_792,
-            [
-                dt.date(2024, 3, 10),
-                dt.datetime(2024, 3, 10, 23),
-                "2024-03-11",
-                np.datetime64("2024-03-10"),
-                "",
-            ],
+            [dt.date(2024, 3, 10), dt.datetime(2024, 3, 10, 23), "2024-03-11", np.datetime64("2024-03-10"), ""],
         ),
         (
             Column("x", "datetime"),
@@ -55,11 +49,7 @@ def three_ways(column, blends, **test):
         (Column("x", "category", (1, 2)), None, [1, 1.0, "1", "1.0", "01", 2, 3, np.int8(1)]),
         (Column("x", "category", ("1", "true")), None, ["1", 1, 1.0, "1.0", True, "TRUE"]),
         (Column("x", "category", ("", "a"), spellings={" ": ""}), None, ["", " ", "a", "A"]),
-        (
-            Column("x", "category", ("2024-03-10", "b")),
-            None,
-            [dt.date(2024, 3, 10), dt.datetime(2024, 3, 10)],
-        ),
+        (Column("x", "category", ("2024-03-10", "b")), None, [dt.date(2024, 3, 10), dt.datetime(2024, 3, 10)]),
     ],
 )
 def test_values_are_read_as_the_model_reads_them(column, threshold, values, blends):
@@ -87,9 +77,7 @@ def test_the_module_is_inert_text_that_imports_only_datetime():
     for seed in range(24):
         source = random_case(seed)[0].to_python()
         assert source.replace("\n", "").isprintable()
-        imports = [
-            each for each in ast.walk(ast.parse(source)) if isinstance(each, ast.Import | ast.ImportFrom)
-        ]
+        imports = [each for each in ast.walk(ast.parse(source)) if isinstance(each, ast.Import | ast.ImportFrom)]
         assert {ast.unparse(each) for each in imports} <= {"import datetime"}
 
 

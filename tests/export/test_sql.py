@@ -51,9 +51,7 @@ def test_questions_that_change_no_prediction_are_left_out():
 def test_a_select_adds_named_results_to_the_tables_columns(table):
     name = ".".join(map(running.quoted, table.split(".") if isinstance(table, str) else table))
     with closing(duckdb.connect()) as connection:
-        connection.execute(
-            f'CREATE SCHEMA shop; CREATE SCHEMA "v1.2"; CREATE TABLE {name} AS SELECT 7 id, 5 x'
-        )
+        connection.execute(f'CREATE SCHEMA shop; CREATE SCHEMA "v1.2"; CREATE TABLE {name} AS SELECT 7 id, 5 x')
 
         def selected(**options):
             return connection.sql(stump().to_sql(table=table, **options)).pl().to_dicts()[0]

@@ -43,9 +43,7 @@ def test_a_true_export_passes(form, seed):
 def test_made_up_rows_find_a_threshold_that_is_one_double_off(form, toward):
     model, rows = balanced(4)
     for node in (0, 4, 14):
-        found = verdict(
-            model, rows, form, altered(model, "threshold", node, lambda at: np.nextafter(at, toward))
-        )
+        found = verdict(model, rows, form, altered(model, "threshold", node, lambda at: np.nextafter(at, toward)))
         assert not found.agrees
         assert [trial.differing > 0 for trial in found.trials] == [False, False, True]
 
@@ -61,9 +59,7 @@ def test_made_up_rows_find_a_blank_that_goes_the_wrong_way():
 def test_made_up_rows_reach_every_leaf_that_many_random_rows_do(seed):
     model, rows = random_case(seed)
     if model.tree.used:
-        many = pl.DataFrame(
-            cells.sample(5000, with_replacement=True, seed=at) for at, cells in enumerate(rows)
-        )
+        many = pl.DataFrame(cells.sample(5000, with_replacement=True, seed=at) for at, cells in enumerate(rows))
         assert not np.setdiff1d(model.apply(many), model.apply(made_up(model.tree))).size
 
 

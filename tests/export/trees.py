@@ -137,9 +137,7 @@ def random_case(seed, finite=False):
         for at, (column, _, pool) in enumerate(made)
     )
     if finite:
-        frame = frame.with_columns(
-            cells.set(~cells.is_finite(), None) for cells in frame if cells.dtype.is_float()
-        )
+        frame = frame.with_columns(cells.set(~cells.is_finite(), None) for cells in frame if cells.dtype.is_float())
     return model, frame
 
 

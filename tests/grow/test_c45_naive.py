@@ -11,9 +11,7 @@ from tests.naive_c45 import C45, seeded_table
 
 
 def typed(table, levels):
-    return pl.DataFrame(
-        table, {name: pl.Enum(levels[name]) if name in levels else pl.Float64 for name in table}
-    )
+    return pl.DataFrame(table, {name: pl.Enum(levels[name]) if name in levels else pl.Float64 for name in table})
 
 
 def assert_same(node, expected):
@@ -32,9 +30,7 @@ def compare(seed, prune):
     assert_same(model.tree.root, expected.root)
     # Shuffling each column apart makes rows that training never saw, which reach the empty leaves.
     rows = frame.select(pl.col(name).shuffle(at) for at, name in enumerate(frame.columns)).vstack(frame)
-    np.testing.assert_allclose(
-        model.predict_proba(rows), list(map(expected.probabilities, rows.to_dicts())), 0, 1e-9
-    )
+    np.testing.assert_allclose(model.predict_proba(rows), list(map(expected.probabilities, rows.to_dicts())), 0, 1e-9)
     assert model.predict(rows).tolist() == list(map(expected.label, rows.to_dicts()))
     return expected
 
@@ -48,9 +44,7 @@ def test_pruned_trees_agree_and_many_are_raised():
     assert sum(compare(seed, prune=True).n_raised > 0 for seed in range(100, 180)) >= 15
 
 
-@pytest.mark.parametrize(
-    "name", ["labor", "weather.numeric", "contact-lenses", "vote", "breast-cancer", "iris"]
-)
+@pytest.mark.parametrize("name", ["labor", "weather.numeric", "contact-lenses", "vote", "breast-cancer", "iris"])
 def test_the_slow_twin_agrees_with_weka(shared, name):
     reference = json.loads((shared / "c45" / f"{name}.json").read_text())
     levels = reference["categorical"] | {reference["target"]: reference["classes"]}

@@ -21,9 +21,7 @@ def frame(levels=None, **columns):
         name: [None if each == "?" else each for each in values] if isinstance(values, str) else list(values)
         for name, values in columns.items()
     }
-    return pl.DataFrame(cells, strict=False).cast(
-        {name: pl.Enum(list(each)) for name, each in (levels or {}).items()}
-    )
+    return pl.DataFrame(cells, strict=False).cast({name: pl.Enum(list(each)) for name, each in (levels or {}).items()})
 
 
 def root(table, **options):
@@ -54,9 +52,7 @@ def test_1_a_row_without_a_class_is_not_learned_from_but_may_give_the_threshold(
 @pytest.mark.parametrize(("n_unlabelled", "column"), [(0, None), (1, "x")])
 def test_1_a_row_without_a_class_counts_in_the_size_of_the_table(n_unlabelled, column):
     # Two levels are many for 6 rows (1.8), and not for 7 (2.1).
-    table = frame(
-        x="pppqqq" + "p" * n_unlabelled, z=[0] * (6 + n_unlabelled), y="aaabbb" + "?" * n_unlabelled
-    )
+    table = frame(x="pppqqq" + "p" * n_unlabelled, z=[0] * (6 + n_unlabelled), y="aaabbb" + "?" * n_unlabelled)
     assert root(table).column == column
 
 
@@ -204,9 +200,7 @@ def test_7_1_interpolation_in_a_very_light_leaf_uses_that_case_too(weight, at_on
     assert leaf_estimate([weight - 0.3, 0.3]) == pytest.approx(0.3 + b + 0.3 * (at_one_error - b))
 
 
-@pytest.mark.parametrize(
-    ("order", "expected"), [("pq", estimate(4, 0) + estimate(12, 6)), ("qp", estimate(16, 6))]
-)
+@pytest.mark.parametrize(("order", "expected"), [("pq", estimate(4, 0) + estimate(12, 6)), ("qp", estimate(16, 6))])
 def test_7_2_the_last_of_equally_heavy_children_is_the_one_tried(order, expected):
     # Each child has 8 rows. p is a leaf, and q splits on z.
     table = frame({"x": order}, x="ppppppppqqqqqqqq", z="uuvvvvvvuuvvvvvv", y="aaaaaaaaaabbbbbb")

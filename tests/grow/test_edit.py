@@ -15,9 +15,7 @@ def fitted(seed, method, n_classes, n_rows=200, **options):
     table, y, weights = random_table(seed, n_classes, n_rows)
     table = table | {"y": y} | ({} if weights is None else {"w": weights})
     task = "classification" if n_classes else "regression"
-    return fit(
-        table, "y", method=method, task=task, weight=None if weights is None else "w", **options
-    ), table
+    return fit(table, "y", method=method, task=task, weight=None if weights is None else "w", **options), table
 
 
 @pytest.fixture
@@ -105,9 +103,7 @@ def test_regrown_estimates_lean_on_the_nodes_above(customers):
     nodes, shrinkage = model.split(1, path, "region").tree.nodes, model.record.tuning.shrinkage
     assert shrinkage > 0
     evidence, share = np.sqrt(nodes.rows * nodes.rows[nodes.parent]), nodes.stats[:, 1] / nodes.weight
-    expected = nodes.value[nodes.parent, 1] + (share - share[nodes.parent]) * evidence / (
-        evidence + shrinkage
-    )
+    expected = nodes.value[nodes.parent, 1] + (share - share[nodes.parent]) * evidence / (evidence + shrinkage)
     np.testing.assert_allclose(nodes.value[1:, 1], expected[1:])
 
 
@@ -257,9 +253,7 @@ def test_the_command_edits_saves_and_spares_its_input(cli, tax, tmp_path):
     fit(tax, "cheat", method="id3").save(path)
     shown = cli("edit", path, tax, "--split", 0, "--column", "refund")
     assert "0.690" in shown.out and "Nothing was saved" in shown.err and not gw.load(path).edits
-    assert not cli(
-        "edit", path, tax, "--split", 0, "--column", "marital", "--at", "single, married", "-o", path
-    ).code
+    assert not cli("edit", path, tax, "--split", 0, "--column", "marital", "--at", "single, married", "-o", path).code
     edits = json.loads(cli("edit", path, "--prune", 0, "--json").out)["edits"]
     assert [(each["action"], each["column"]) for each in edits] == [("split", "marital"), ("prune", None)]
     data = tmp_path / "tax.csv"

@@ -17,9 +17,7 @@ SETTINGS = [(0, "squared_error")] + [(n, name) for n in (2, 4) for name in ("ent
 def test_every_node_takes_the_leftmost_best_split(n_classes, criterion, method, seed):
     columns, y, weights = random_table(seed, n_classes, n_rows=60)
     min_leaf = 3 if seed >= 2 else 1
-    model = fit(
-        columns, y, method=method, criterion=criterion, prune=False, weight=weights, min_leaf=min_leaf
-    )
+    model = fit(columns, y, method=method, criterion=criterion, prune=False, weight=weights, min_leaf=min_leaf)
     weights, rows = np.ones(len(y)) if weights is None else weights, naive.rows_by_node(model, columns)
 
     assert model.tree.n_leaves > 3
@@ -68,9 +66,7 @@ def test_weights_of_very_different_sizes_still_fit_every_row(n_classes):
     random = np.random.default_rng(0)
     x, y = random.normal(size=(300, 3)), random.integers(n_classes, size=300)
     for criterion in ("gini", "entropy", "gain_ratio"):
-        model = fit(
-            x, y, method="cart", criterion=criterion, prune=False, weight=10.0 ** random.uniform(-25, 5, 300)
-        )
+        model = fit(x, y, method="cart", criterion=criterion, prune=False, weight=10.0 ** random.uniform(-25, 5, 300))
         assert (model.predict(x) == y).all()
 
 

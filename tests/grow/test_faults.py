@@ -19,13 +19,7 @@ DAY = dt.date(2024, 2, 28)
 CASES = {
     "tiny values": ({"x": [1e-30, 2e-30, 3e-30]}, "abb", 2, {"x": [0.0, 1.0]}, "ab"),
     "epoch seconds": ({"x": [1_900_000_000, 1_900_000_001]}, "ab", 2, {"x": [1_900_000_000.2]}, "a"),
-    "integers past float64": (
-        {"x": [2**62, 2**62 + 1, None, -5]},
-        "abcd",
-        4,
-        {"x": [1e30, -9.5, None]},
-        "bdc",
-    ),
+    "integers past float64": ({"x": [2**62, 2**62 + 1, None, -5]}, "abcd", 4, {"x": [1e30, -9.5, None]}, "bdc"),
     "neighbouring floats": ({"x": NEXT}, "abcd", 4, {"x": [0.0, 1.0]}, "ad"),
     "infinities": ({"x": [-math.inf, 0.0, math.inf, None]}, "abcd", 4, {"x": [math.inf, None]}, "cd"),
     "huge range": ({"x": [-1.7e308, 1.7e308]}, "ab", 2, {"x": [-1e308, 1e308]}, "ab"),
@@ -48,20 +42,8 @@ CASES = {
         {"x": ["v1"]},
         [True],
     ),
-    "labels like numbers": (
-        {"x": range(12)},
-        [10, 9, -1, 100, 2, 1, 0, 11, 3, 20, 7, 5],
-        12,
-        {"x": [0]},
-        [10],
-    ),
-    "target offset": (
-        {"x": [0, 1, 2, 3]},
-        [1e13 + 0.5, 1e13 + 0.5, 1e13 + 1, 1e13 + 1],
-        2,
-        {"x": [9]},
-        [1e13 + 1],
-    ),
+    "labels like numbers": ({"x": range(12)}, [10, 9, -1, 100, 2, 1, 0, 11, 3, 20, 7, 5], 12, {"x": [0]}, [10]),
+    "target offset": ({"x": [0, 1, 2, 3]}, [1e13 + 0.5, 1e13 + 0.5, 1e13 + 1, 1e13 + 1], 2, {"x": [9]}, [1e13 + 1]),
     "tiny target": ({"x": [0, 1, 2, 3]}, [1e-20, 1e-20, 1e-20, 3e-20], 2, {"x": [9]}, [3e-20]),
 }
 
@@ -164,10 +146,5 @@ def test_id3_grows_the_textbook_trees(examples):
     assert (tax.root.column, len(tax.root.children)) == ("marital", 3)
     assert tax.root.impurity - tax.root.gain == pytest.approx(0.6)
     weather = fit(examples / "weather.csv", "play", method="id3").tree
-    assert [node.column for node in (weather.root, *weather.root.children)] == [
-        "outlook",
-        None,
-        "windy",
-        "humidity",
-    ]
+    assert [node.column for node in (weather.root, *weather.root.children)] == ["outlook", None, "windy", "humidity"]
     assert weather.n_leaves == 5

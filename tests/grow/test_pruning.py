@@ -22,9 +22,7 @@ def least_cost_by_size(tree, cost):
     @functools.cache
     def options(number):
         found = {1: cost[number]}
-        for parts in itertools.product(
-            *(options(child.number).items() for child in tree.node(number).children)
-        ):
+        for parts in itertools.product(*(options(child.number).items() for child in tree.node(number).children)):
             size, total = (sum(each) for each in zip(*parts, strict=True)) if parts else (1, np.inf)
             found[size] = min(found.get(size, np.inf), total)
         return found
@@ -41,9 +39,7 @@ def test_pruning_at_a_price_is_the_cheapest_subtree(seed, method):
         kept = np.append(strengths > strength, True)
         leaves = kept[tree.nodes.parent] & ~kept[:-1]
         price = strength * cost[0]
-        assert (cost[leaves] + price).sum() == pytest.approx(
-            min(each + price * size for size, each in best.items())
-        )
+        assert (cost[leaves] + price).sum() == pytest.approx(min(each + price * size for size, each in best.items()))
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -85,8 +81,7 @@ def test_held_out_losses_are_those_of_each_pruned_tree(n_classes):
             above = nodes.parent[reached]
             reached = np.where((above >= 0) & (strengths[above] <= STRENGTHS[at]), above, reached)
         errors = (
-            shrunk_values(nodes, shrinkages)[reached]
-            - (np.eye(n_classes)[y] if n_classes else y[:, None])[:, None]
+            shrunk_values(nodes, shrinkages)[reached] - (np.eye(n_classes)[y] if n_classes else y[:, None])[:, None]
         )
         np.testing.assert_allclose(losses.squared[:, at], weights @ (errors**2).sum(axis=2))
 

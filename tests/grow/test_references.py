@@ -43,9 +43,7 @@ def test_trees_equal_wekas(shared, name):
     reference = json.loads((shared / "c45" / f"{name}.json").read_text())
     declared = reference["categorical"] | {reference["target"]: reference["classes"]}
     table = pl.read_csv(shared / "c45" / f"{name}.csv", infer_schema=False)
-    table = table.cast(
-        {each: pl.Enum(declared[each]) if each in declared else pl.Float64 for each in table.columns}
-    )
+    table = table.cast({each: pl.Enum(declared[each]) if each in declared else pl.Float64 for each in table.columns})
     for run in RUNS.keys() & reference.keys():
         model, expected = fit(table, reference["target"], **RUNS[run]), reference[run]
         assert as_weka_prints(model.tree, run != "id3") == expected["text"]
@@ -64,14 +62,8 @@ def test_cases_are_right_before_and_after_saving(shared, case, tmp_path):
     for model in (fitted, gw.load(tmp_path / "model.json")):
         for key, file in (("training_predictions", "file"), ("predictions", "predict_file")):
             if key in expect and regression:
-                np.testing.assert_allclose(
-                    model.predict(folder / case[file]), expect[key], 0, expect["tolerance"]
-                )
+                np.testing.assert_allclose(model.predict(folder / case[file]), expect[key], 0, expect["tolerance"])
             elif key in expect:
                 assert [str(label) for label in model.predict(folder / case[file])] == expect[key]
-        assert (
-            model.tree.n_leaves
-            == expect.get("leaves", model.tree.n_leaves)
-            <= expect.get("max_leaves", np.inf)
-        )
+        assert model.tree.n_leaves == expect.get("leaves", model.tree.n_leaves) <= expect.get("max_leaves", np.inf)
         assert model.tree.root.column == expect.get("root_column", model.tree.root.column)

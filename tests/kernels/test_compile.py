@@ -15,12 +15,8 @@ def test_editing_a_callee_in_another_file_is_not_hidden_by_the_cache(tmp_path):
     )
     environment = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
     for number in (1, 22):
-        (package / "callee.py").write_text(
-            f"from own.compile import part\n@part\ndef inner():\n    return {number}\n"
-        )
+        (package / "callee.py").write_text(f"from own.compile import part\n@part\ndef inner():\n    return {number}\n")
         command = [sys.executable, "-c", "from own.caller import outer; print(outer())"]
-        printed = subprocess.run(
-            command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=True
-        )
+        printed = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=True)
         assert int(printed.stdout) == number
     assert len(list(package.glob("__pycache__/*.nbi"))) == 2

@@ -53,9 +53,7 @@ def new_rows(seed, n_rows):
 
 
 def plain_fit(columns, target, **options):
-    return gw.fit(
-        columns, target, **{"method": "cart", "prune": False, "validate": False, "audit": False} | options
-    )
+    return gw.fit(columns, target, **{"method": "cart", "prune": False, "validate": False, "audit": False} | options)
 
 
 @cache
@@ -64,15 +62,7 @@ def chain(depth):
 
 
 NAME, TARGET = '<b id="x">[bold]name[/]</b>\x1b[31m', "</title></script><script>alert(1)</script>"
-LEVELS = [
-    "</script><img src=x>",
-    'it\'s "q" & <!--',
-    "\x1b[2Jwipe",
-    "two\nlines",
-    "{{ 7*7 }}",
-    "木材",
-    "עברית",
-]
+LEVELS = ["</script><img src=x>", 'it\'s "q" & <!--', "\x1b[2Jwipe", "two\nlines", "{{ 7*7 }}", "木材", "עברית"]
 
 
 @cache

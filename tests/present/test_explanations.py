@@ -39,8 +39,7 @@ def test_no_nearer_value_and_no_unlisted_column_changes_the_prediction(method):
 
 
 @pytest.mark.parametrize(
-    ("value", "status", "words"),
-    [(None, "blank", "colour is blank"), ("teal", "unseen", "training never met")],
+    ("value", "status", "words"), [(None, "blank", "colour is blank"), ("teal", "unseen", "training never met")]
 )
 def test_a_blank_or_unseen_value_passes_no_test(value, status, words):
     explanation = plain_fit({"colour": ["red", "red", "blue"]}, ["a", "a", "b"]).explain({"colour": value})

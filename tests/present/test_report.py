@@ -57,9 +57,7 @@ def visit(browser, tmp_path):
     page, events = browser.new_page(), []
     for kind in ("console", "pageerror", "dialog"):
         page.on(kind, lambda event: events.append(str(event)))
-    page.on(
-        "request", lambda request: request.url.startswith(tmp_path.as_uri()) or events.append(request.url)
-    )
+    page.on("request", lambda request: request.url.startswith(tmp_path.as_uri()) or events.append(request.url))
 
     def opened(content, name="page.html"):
         (tmp_path / name).write_text(content, encoding="utf-8")
@@ -80,23 +78,14 @@ def customers(examples):
 def test_no_label_overlaps_or_is_cut_off(visit, shared, name):
     index = json.loads((shared / "suite" / "index.json").read_text())
     for method, leaves in (("cart", 2), ("cart", 13), ("id3", 30), ("cart", 60)):
-        model = plain_fit(
-            shared / "suite" / f"{name}.parquet", index[name]["target"], method=method, max_leaves=leaves
-        )
+        model = plain_fit(shared / "suite" / f"{name}.parquet", index[name]["target"], method=method, max_leaves=leaves)
         assert visit(model.to_svg(max_leaves=None), "tree.svg").locator("svg").evaluate(MEASURE) == []
         assert leaves != 30 or len(model.to_html().encode()) < 300_000
     assert visit(model.to_html()).locator("#picture").evaluate(MEASURE) == []
 
 
 def test_long_names_and_other_scripts_fit(visit):
-    levels = [
-        "W" * 90,
-        "非常に長い水準の名前" * 4,
-        "Широкошумящие дубравы",
-        "مستوى طويل جدا",
-        "a b " * 40,
-        "Ελληνικά",
-    ]
+    levels = ["W" * 90, "非常に長い水準の名前" * 4, "Широкошумящие дубравы", "مستوى طويل جدا", "a b " * 40, "Ελληνικά"]
     model = plain_fit({"How satisfied are you with " * 6: levels * 2}, levels * 2, method="id3")
     for each in (model, awkward()):
         assert visit(each.to_svg(), "tree.svg").locator("svg").evaluate(MEASURE) == []
@@ -109,9 +98,7 @@ def test_the_form_agrees_with_predict(visit, method, target):
     for row, prediction in zip(rows, model.predict(rows), strict=True):
         typed = {name: "" if value is None else str(value) for name, value in row.items()}
         says, lit = page.evaluate(TYPE_ROW, typed)
-        assert (
-            says == prediction if target == "label" else float(says) == pytest.approx(prediction, abs=0.006)
-        )
+        assert says == prediction if target == "label" else float(says) == pytest.approx(prediction, abs=0.006)
         assert sorted(lit) == sorted(model.explain(row).nodes)
 
 
@@ -171,9 +158,5 @@ def test_a_leak_leads_the_report_and_no_row_is_in_it(examples):
     table = gw.read_table(examples / "customers.csv")
     with pytest.warns(gw.LeakWarning):
         content = gw.fit(table, "churned").to_html()
-    assert (
-        content.index("Do not trust this tree yet")
-        < content.index('"callout warn"')
-        < content.index('id="picture"')
-    )
+    assert content.index("Do not trust this tree yet") < content.index('"callout warn"') < content.index('id="picture"')
     assert not any(str(each) in content for each in table["customer_id"][:200])

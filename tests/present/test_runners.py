@@ -48,9 +48,7 @@ def test_names_of_people_are_never_spelled_out(method, n_names):
     table = {"x": rows, "name": [f"Person {row // 2}" for row in rows], "y": rows >= n_names}
     _, runners = found(table, "y", method=method, prune=False)
     assert [each.column for each in runners[0]] == ["name"]
-    assert "Person" not in runners[0][0].test and str(n_names // (1 + (method in ("auto", "cart")))) in str(
-        runners
-    )
+    assert "Person" not in runners[0][0].test and str(n_names // (1 + (method in ("auto", "cart")))) in str(runners)
 
 
 def test_columns_that_were_left_out_are_not_offered(examples):

@@ -56,13 +56,7 @@ def test_each_columns_split_of_the_selected_rows_is_its_best(seed, n_classes, cr
     options = {"method": method, "criterion": criterion, "min_leaf": 2, "weight": weights}
     ranking = gw.splits(columns, y, where=mask, **options)
     expected = naive.best_scores(
-        columns,
-        mask.nonzero()[0],
-        y,
-        np.ones(len(y)) if weights is None else weights,
-        criterion,
-        method == "id3",
-        2,
+        columns, mask.nonzero()[0], y, np.ones(len(y)) if weights is None else weights, criterion, method == "id3", 2
     )
     scores = {each.column: each.gain_ratio if criterion == "gain_ratio" else each.gain for each in ranking}
     assert scores | dict.fromkeys(ranking.no_split, -np.inf) == pytest.approx(expected)
@@ -122,9 +116,7 @@ def test_the_gain_at_every_threshold_is_right_and_peaks_at_the_growers(seed, n_c
 
 def test_a_threshold_that_min_leaf_forbids_is_explained():
     text = str(gw.splits({"x": range(8), "y": list("abbbbbbb")}, "y", column="x", min_leaf=3))
-    assert "too few rows" in text and [line[:6] for line in text.splitlines() if line.endswith("best")] == [
-        "<= 2.5"
-    ]
+    assert "too few rows" in text and [line[:6] for line in text.splitlines() if line.endswith("best")] == ["<= 2.5"]
 
 
 @pytest.mark.parametrize(("method", "n_classes"), [("id3", 2), ("auto", 3), ("cart", 0), ("c45", 2)])
@@ -136,9 +128,7 @@ def test_chance_is_the_percentile_of_the_same_search_on_shuffled_tables(method, 
     monkeypatch.setattr(chance, "MOST_SHUFFLES", 19)
     for _ in range(ranking.n_shuffles):
         order = random.permutation(len(y))
-        gains.append(
-            gw.splits(columns, y[order], method=method, weight=weights[order], column="kind")[0].gain
-        )
+        gains.append(gw.splits(columns, y[order], method=method, weight=weights[order], column="kind")[0].gain)
     assert ranking["kind"].chance == pytest.approx(sorted(gains)[-2])
 
 
@@ -154,17 +144,13 @@ def test_about_one_useless_column_in_twenty_beats_chance(method):
 
 def test_the_seed_decides_the_shuffles_and_the_threads_do_not(examples):
     def figures(**options):
-        return gw.splits(examples / "customers.csv", "churned", where="age < 25", **options).to_dict()[
-            "splits"
-        ]
+        return gw.splits(examples / "customers.csv", "churned", where="age < 25", **options).to_dict()["splits"]
 
     assert figures(threads=1) == figures(threads=2) != figures(seed=1)
 
 
 def test_an_ignored_column_may_select_rows(examples):
-    ranking = gw.splits(
-        examples / "customers.csv", "churned", where="age <= 25", ignore=["age", "customer_id"]
-    )
+    ranking = gw.splits(examples / "customers.csv", "churned", where="age <= 25", ignore=["age", "customer_id"])
     assert ranking.node.rows == pl.read_csv(examples / "customers.csv").filter(pl.col("age") <= 25).height
     assert not {"age", "customer_id"} & {*ranking.no_split, *(each.column for each in ranking)}
 
@@ -174,9 +160,7 @@ def test_rows_that_cannot_be_split_say_why(weather):
     assert gw.splits(weather, "play", where={"outlook": "sunny"}).no_split == {"outlook": "only one value"}
     assert "too few rows" in str(gw.splits(weather, "play", min_leaf=8))
     assert "only one value" in str(gw.splits({"x": [1, 1], "y": ["a", "b"]}, "y", column="x"))
-    assert "blank in every row" in str(
-        gw.splits({"x": [np.nan] * 4, "y": list("abab")}, "y", column="x", method="c45")
-    )
+    assert "blank in every row" in str(gw.splits({"x": [np.nan] * 4, "y": list("abab")}, "y", column="x", method="c45"))
 
 
 def test_a_column_with_a_level_per_row_stays_short(examples):
@@ -186,27 +170,13 @@ def test_a_column_with_a_level_per_row_stays_short(examples):
 
 
 def test_the_command_prints_text_json_and_markdown(cli, examples, tmp_path):
-    command = (
-        "splits",
-        examples / "weather.csv",
-        "-t",
-        "play",
-        "-w",
-        "outlook = sunny",
-        "-w",
-        "temperature != cool",
-    )
+    command = ("splits", examples / "weather.csv", "-t", "play", "-w", "outlook = sunny", "-w", "temperature != cool")
     assert "4 rows: 3 no, 1 yes." in cli(*command).out
     assert json.loads(cli(*command, "--json").out)["splits"][0]["column"] == "humidity"
     assert cli(*command, "-o", tmp_path / "a.md").code == 0
     assert (tmp_path / "a.md").read_text() == cli(*command, "--markdown").out
-    dates = json.loads(
-        cli("splits", examples / "customers.csv", "-t", "churned", "-c", "signed_up", "--json").out
-    )
-    assert (
-        max(dates["thresholds"], key=lambda each: each["gain"])["threshold"]
-        == dates["splits"][0]["threshold"]
-    )
+    dates = json.loads(cli("splits", examples / "customers.csv", "-t", "churned", "-c", "signed_up", "--json").out)
+    assert max(dates["thresholds"], key=lambda each: each["gain"])["threshold"] == dates["splits"][0]["threshold"]
 
 
 @pytest.mark.parametrize(

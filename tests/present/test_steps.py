@@ -53,8 +53,7 @@ def assert_describes_the_fit(steps, tree):
 @pytest.mark.parametrize("method", ["id3", "cart", "auto"])
 @pytest.mark.parametrize("n_classes", [0, 2, 3])
 @pytest.mark.parametrize(
-    ("seed", "options"),
-    list(enumerate([{}, {"max_leaves": 5}, {"max_depth": 3, "prune": False}, {"min_leaf": 6}])),
+    ("seed", "options"), list(enumerate([{}, {"max_leaves": 5}, {"max_depth": 3, "prune": False}, {"min_leaf": 6}]))
 )
 def test_the_working_is_that_of_the_fitted_tree(method, n_classes, seed, options):
     columns, y, weights = naive.random_table(seed, n_classes)
@@ -98,11 +97,7 @@ def test_a_raised_subtree_is_traced_to_its_new_place(shared):
 
 def test_cost_complexity_pruning_gives_its_figures(examples):
     steps = gw.steps(
-        examples / "customers.csv",
-        "churned",
-        method="cart",
-        ignore=["customer_id", "cancel_reason"],
-        levels=99,
+        examples / "customers.csv", "churned", method="cart", ignore=["customer_id", "cancel_reason"], levels=99
     )
     verdicts = [each.pruning for each in steps if each.pruning]
     assert {each.action for each in verdicts} == {"kept", "pruned"}
@@ -201,9 +196,7 @@ def test_dropping_leaks_gives_the_tree_that_fit_gives(examples):
 @pytest.mark.parametrize("call", [gw.steps, gw.splits])
 def test_users_text_stays_text(call):
     nasty = ["<img src=x>", "a|b *c* _d_ [e](f)", "$1 to $2 \\(x\\)", "```\n# \x1b[31m", "&amp; ~~g~~"]
-    result = call(
-        {"1. <b>name</b>": nasty * 2, "y": ["`y`", "# n", "# n", "`y`", "`y`"] * 2}, "y", method="id3"
-    )
+    result = call({"1. <b>name</b>": nasty * 2, "y": ["`y`", "# n", "# n", "`y`", "`y`"] * 2}, "y", method="id3")
     assert "\x1b" not in str(result) + result.to_markdown()
     html = MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(result.to_markdown())
     ours = {"h2", "h3", "p", "table", "thead", "tbody", "tr", "th", "td", "strong", "span", "pre", "code"}

@@ -9,10 +9,7 @@ from tests.present.samples import awkward, chain, grown, new_rows
 
 
 def nodes_of(markup):
-    return {
-        int(each.get("data-node")): each
-        for each in ElementTree.fromstring(markup).findall(".//*[@data-node]")
-    }
+    return {int(each.get("data-node")): each for each in ElementTree.fromstring(markup).findall(".//*[@data-node]")}
 
 
 def test_stubs_account_for_every_folded_leaf():
@@ -36,15 +33,7 @@ def test_a_highlighted_path_is_unfolded_and_the_rest_fades():
 
 def test_users_text_stays_text():
     root = ElementTree.fromstring(awkward().to_svg())
-    assert {each.tag.partition("}")[2] for each in root.iter()} <= {
-        "svg",
-        "title",
-        "defs",
-        "g",
-        "rect",
-        "path",
-        "text",
-    }
+    assert {each.tag.partition("}")[2] for each in root.iter()} <= {"svg", "title", "defs", "g", "rect", "path", "text"}
     assert "</script><img src=x>" in root.itertext()
 
 

@@ -49,10 +49,7 @@ def test_a_workbook_keeps_what_its_cells_store(tmp_path):
         "time": [dt.time(8, 30), dt.time(9)],
         "flag": [True, False],
     }
-    assert (
-        columns_of(read(tmp_path, as_workbook(Data=[list(cells), *zip(*cells.values(), strict=True)])))
-        == expected
-    )
+    assert columns_of(read(tmp_path, as_workbook(Data=[list(cells), *zip(*cells.values(), strict=True)]))) == expected
 
 
 SHEETS = {
@@ -88,10 +85,7 @@ def test_a_fault_in_a_sheet_has_its_row(tmp_path):
 
 def test_stored_numbers_match_a_models_text_levels(tmp_path):
     column = Column("x", "category", ("1", "2.5", "5more"))
-    assert read_new(tmp_path, as_workbook(Data=[["x"], [1], [2.5]]), column).frame["x"].to_list() == [
-        "1",
-        "2.5",
-    ]
+    assert read_new(tmp_path, as_workbook(Data=[["x"], [1], [2.5]]), column).frame["x"].to_list() == ["1", "2.5"]
 
 
 ARFF = """% a comment
@@ -147,9 +141,7 @@ def parquet(frame):
 
 
 def test_parquet_is_taken_exactly(tmp_path):
-    frame = pl.DataFrame(
-        {"a": ["yes", "YES", " ?", ""], "b": ["1", "2", "3", "4"], "c": [True, None, False, True]}
-    )
+    frame = pl.DataFrame({"a": ["yes", "YES", " ?", ""], "b": ["1", "2", "3", "4"], "c": [True, None, False, True]})
     assert read(tmp_path, parquet(frame)).frame.equals(frame)
     with pytest.raises(InputError, match="cannot be read as Parquet"):
         read(tmp_path, parquet(frame)[:-20])
@@ -200,12 +192,7 @@ PAST_LIMITS = {
     "keys": (lambda: json.dumps(dict.fromkeys(map(str, range(MAX_COLUMNS + 1)), 1)), "the limit is 100,000"),
     "scattered keys": (lambda: "".join(f'{{"k{n}": 1}}\n' for n in range(11_000)), "100,000,000 cells"),
     "sparse rows": (
-        lambda: (
-            "@relation r\n"
-            + "".join(f"@attribute a{n} real\n" for n in range(9000))
-            + "@data\n"
-            + "{}\n" * 20_000
-        ),
+        lambda: "@relation r\n" + "".join(f"@attribute a{n} real\n" for n in range(9000)) + "@data\n" + "{}\n" * 20_000,
         "100,000,000 cells",
     ),
     "unpacked size": (lambda: declaring_size(3_000_000_000), "limit for a workbook is 2,000 MB"),

@@ -79,11 +79,7 @@ def test_labels_come_back_in_their_own_type(labels):
 
 @pytest.mark.parametrize(
     ("y", "task"),
-    [
-        (np.arange(60) % 20, "classification"),
-        (np.arange(60) % 21, "regression"),
-        (np.arange(60) % 2 / 2, "regression"),
-    ],
+    [(np.arange(60) % 20, "classification"), (np.arange(60) % 21, "regression"), (np.arange(60) % 2 / 2, "regression")],
 )
 def test_the_task_is_inferred(y, task):
     assert fit({"x": np.arange(60)}, y).tree.task == task

@@ -15,20 +15,7 @@ from gainwood.errors import InputError
 from gainwood.table.schema import Column
 from tests.table.saving import as_text, as_workbook, columns_of, read, read_new
 
-WORDS = [
-    "red",
-    "dark blue",
-    "NA",
-    "None",
-    "café",
-    "a, b",
-    "x;y",
-    "it's",
-    '5" nail',
-    "a|b",
-    "two\nlines",
-    "€ off",
-]
+WORDS = ["red", "dark blue", "NA", "None", "café", "a, b", "x;y", "it's", '5" nail', "a|b", "two\nlines", "€ off"]
 DATE_FORMS = ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d %b %Y", "%b %d, %Y"]
 
 
@@ -70,10 +57,7 @@ def saved_somehow(table, rng):
     if rng.random() < 0.3:
         rows.insert(rng.randrange(2, len(rows)), rng.choice([[], gap]))
     if rng.random() < 0.3:
-        rows = [
-            *rng.choice([[["Monthly report"]], [["Report, 2024", *gap[1:]], gap], [["# note"], []]]),
-            *rows,
-        ]
+        rows = [*rng.choice([[["Monthly report"]], [["Report, 2024", *gap[1:]], gap], [["# note"], []]]), *rows]
     if rng.random() < 0.2:
         rows = [[*row, ""] if row else row for row in rows]
     if rng.random() < 0.1:
@@ -112,24 +96,7 @@ def whole_file(rng):
 
 def damaged(data, rng):
     data = bytearray(data)
-    pieces = [
-        b"",
-        b"",
-        b'"',
-        b"'",
-        b"\\",
-        b"\n",
-        b"\r",
-        b",",
-        b";",
-        b" ",
-        b"\0",
-        b"\xff",
-        b"{",
-        b"}",
-        b"%",
-        b"9" * 30,
-    ]
+    pieces = [b"", b"", b'"', b"'", b"\\", b"\n", b"\r", b",", b";", b" ", b"\0", b"\xff", b"{", b"}", b"%", b"9" * 30]
     for _ in range(rng.randrange(1, 6)):
         at = rng.randrange(len(data) + 1)
         data[at : at + rng.choice([0, 1, 1, 5, 40, len(data)])] = rng.choice([*pieces, rng.randbytes(1)])

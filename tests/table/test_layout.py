@@ -49,10 +49,7 @@ FORMS = {
     "title with a comma": "Sales, by city\n" + as_text(TABLE, ";"),
     "padded title": as_text([["Sales report", "", "", ""], GAP, *TABLE]),
     "metadata": "Exported:,2024-01-31\nRows:,5\n\n" + CLEAN,
-    "comments": "# made by hand, with care\n# twice\n"
-    + as_text(TABLE[:3])
-    + "# checked\n"
-    + as_text(ROWS[2:]),
+    "comments": "# made by hand, with care\n# twice\n" + as_text(TABLE[:3]) + "# checked\n" + as_text(ROWS[2:]),
     "group names": as_text([["Where", "What", "", ""], *TABLE]),
     "units": as_text([HEADER, ["", "m", "EUR", ""], *ROWS]),
     "empty rows": as_text([[], GAP, *TABLE[:3], [], ["  "], GAP, *ROWS[2:], GAP, []]),
@@ -160,10 +157,7 @@ def test_options_overrule_the_contents(tmp_path):
     assert read(tmp_path, "a,b\n1,2\n3,4\n", header=False).frame.height == 3
     assert columns_of(read(tmp_path, "a:b,c\n1:x,y\n", separator=":")) == {"a": [1], "b,c": ["x,y"]}
     assert read(tmp_path, "a\tb\n1\t2\n", separator="tab").frame.columns == ["a", "b"]
-    assert (
-        read(tmp_path, "город,n\nМосква,1\n".encode("cp1251"), encoding="cp1251").frame["город"][0]
-        == "Москва"
-    )
+    assert read(tmp_path, "город,n\nМосква,1\n".encode("cp1251"), encoding="cp1251").frame["город"][0] == "Москва"
 
 
 def test_an_accent_far_down_a_file_still_decides_the_encoding(tmp_path):

@@ -48,12 +48,7 @@ def meaning(folder, cells, **options):
         (["01/01/2024", "02/02/2024"], [dt.date(2024, 1, 1), dt.date(2024, 2, 2)]),
         (["2024-01-31 00:00:00"], [DAY]),
         (
-            [
-                "2024-01-31T13:05:00Z",
-                "2024-01-31 18:35+05:30",
-                "1/31/2024 1:05 PM",
-                "2024-01-31T08:05:00-0500",
-            ],
+            ["2024-01-31T13:05:00Z", "2024-01-31 18:35+05:30", "1/31/2024 1:05 PM", "2024-01-31T08:05:00-0500"],
             [dt.datetime(2024, 1, 31, 13, 5)] * 4,
         ),
         (
@@ -142,21 +137,13 @@ def test_one_column_settles_the_others(tmp_path):
 @pytest.mark.parametrize(
     ("cells", "options", "message"),
     [
-        (
-            ["01/01/2024", "01/02/2024"],
-            {},
-            "line 3: '01/02/2024' in column 'x' .* --dayfirst or --monthfirst",
-        ),
+        (["01/01/2024", "01/02/2024"], {}, "line 3: '01/02/2024' in column 'x' .* --dayfirst or --monthfirst"),
         (["13/01/2024", "14/01/2024", "01/15/2024"], {}, "line 4: '01/15/2024' .* another way"),
         (["01/15/2024"], {"dayfirst": True}, "does not fit --dayfirst"),
         (["1.5", "2.5"], {"decimal": ","}, "does not fit --decimal ,"),
         ([*MANY, "unknown", "5"], {}, "line 32: 'unknown' in column 'x' is not a number.* --categorical"),
         ([*(f"{each}.5" for each in MANY), "2,5"], {}, "line 32: '2,5' .* another way"),
-        (
-            [*(f"2024-01-{day}" for day in range(10, 30)), "2024-02-30"],
-            {},
-            "line 22: '2024-02-30' .* not a date",
-        ),
+        ([*(f"2024-01-{day}" for day in range(10, 30)), "2024-02-30"], {}, "line 22: '2024-02-30' .* not a date"),
         (["$1", "$2", "€3"], {}, "line 4: '€3'"),
         (["10%", "20%", "0.3"], {}, "line 4: '0.3'"),
     ],
@@ -169,15 +156,7 @@ def test_what_stays_ambiguous_is_refused_unless_it_is_set_aside(tmp_path, cells,
 
 
 def test_the_line_of_a_fault_counts_every_line_of_the_file(tmp_path):
-    rows = [
-        ["Title"],
-        [],
-        ["x", "y"],
-        ["1", "two\nlines"],
-        [],
-        *([each, "a"] for each in MANY),
-        ["oops", "b"],
-    ]
+    rows = [["Title"], [], ["x", "y"], ["1", "two\nlines"], [], *([each, "a"] for each in MANY), ["oops", "b"]]
     with pytest.raises(InputError, match="line 37: 'oops'"):
         read(tmp_path, as_text(rows))
 
@@ -243,9 +222,7 @@ def test_notes_do_not_quote_a_column_of_names(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["*", "^a.*$", "text", "count", "written", "literal"])
-@pytest.mark.parametrize(
-    "cells", [["a", "A ", "a", "?"], ["1,5", "NA", "$2"], ["31/01/2024"], ["1", "", "007"]]
-)
+@pytest.mark.parametrize("cells", [["a", "A ", "a", "?"], ["1,5", "NA", "$2"], ["31/01/2024"], ["1", "", "007"]])
 def test_a_columns_name_never_changes_its_meaning(tmp_path, name, cells):
     rows = [[name, "a1"], *([cell, at] for at, cell in enumerate(cells)), ["", ""], ["Total", 9]]
     expected = meaning(tmp_path, cells)

@@ -35,9 +35,7 @@ def test_a_workbook_holds_text_as_text(tmp_path):
 
 def test_a_workbook_loses_no_digit_and_keeps_dates(tmp_path):
     path = tmp_path / "out.xlsx"
-    write_table(
-        pl.DataFrame({"id": [2**60], "x": [float("inf")], "day": [dt.date(2024, 1, 31)], "p": [0.25]}), path
-    )
+    write_table(pl.DataFrame({"id": [2**60], "x": [float("inf")], "day": [dt.date(2024, 1, 31)], "p": [0.25]}), path)
     found = fastexcel.read_excel(path).load_sheet(0).to_polars().row(0)
     assert found == (str(2**60), "inf", dt.datetime(2024, 1, 31), 0.25)
 
@@ -63,9 +61,7 @@ def test_any_column_can_be_carried(tmp_path, suffix):
         "time": [dt.time(1)],
         "none": [None],
     }
-    write_table(
-        pl.DataFrame(odd | {"zoned": [dt.datetime(2024, 1, 1, tzinfo=dt.UTC)]}), tmp_path / f"out.{suffix}"
-    )
+    write_table(pl.DataFrame(odd | {"zoned": [dt.datetime(2024, 1, 1, tzinfo=dt.UTC)]}), tmp_path / f"out.{suffix}")
     assert (tmp_path / f"out.{suffix}").stat().st_size
 
 

@@ -24,9 +24,7 @@ TABLE = {
 
 
 def rows(where):
-    with started(
-        TABLE, "y", {"ordered": {"size": ["S", "M", "L"]}, "categorical": "zip", "weight": "w"}
-    ) as job:
+    with started(TABLE, "y", {"ordered": {"size": ["S", "M", "L"]}, "categorical": "zip", "weight": "w"}) as job:
         return "".join(map(str, select(where, job.data, "w").rows.nonzero()[0]))
 
 
@@ -123,9 +121,7 @@ def test_every_branch_that_a_tree_prints_selects_its_own_rows(method):
 
     for name in list(TABLE)[:-2]:
         table = {name: TABLE[name], "y": list("aabbab")}
-        root = gw.fit(
-            table, "y", method=method, prune=False, max_depth=1, validate=False, audit=False
-        ).tree.root
+        root = gw.fit(table, "y", method=method, prune=False, max_depth=1, validate=False, audit=False).tree.root
         assert root.children
         for child, test in zip(root.children, branch_tests(root), strict=True):
             assert gw.splits(table, "y", where=f"{name} {test}").node.counts == child.counts

@@ -46,11 +46,7 @@ def compare(
     rows = np.arange(source.height) if weights is None else weights.nonzero()[0]
     if len(rows) < source.height:
         values = {at: each[rows] for at, each in values.items()}
-    y = (
-        np.full(len(rows), np.nan)
-        if roles.target is None
-        else read_target(source, tree.target, roles.target)[rows]
-    )
+    y = np.full(len(rows), np.nan) if roles.target is None else read_target(source, tree.target, roles.target)[rows]
     group = read_group(source, roles.group, rows)
     predictor = Predictor(tree, threads)
     leaves = predictor.leaves(values, len(rows))
@@ -89,9 +85,7 @@ def compare(
 
 def _score(held: HeldOut, validation: Validation | None) -> NewScore:
     earlier = (validation.score, validation.interval) if validation else (None, None)
-    return NewScore(
-        "accuracy" if held.has_classes else "r2", *score_and_interval(held), len(held.actual), *earlier
-    )
+    return NewScore("accuracy" if held.has_classes else "r2", *score_and_interval(held), len(held.actual), *earlier)
 
 
 def _dropped(found: NewScore) -> bool:
@@ -111,9 +105,7 @@ def _column_shift(
         return ColumnShift(column.name, *blanks, None, None)
     unseen = values == UNSEEN
     named = _commonest(source, tree, at, rows[unseen]) if unseen.any() else ()
-    return ColumnShift(
-        column.name, *blanks, own.lone / n_trained if own else None, float(unseen.mean()), named
-    )
+    return ColumnShift(column.name, *blanks, own.lone / n_trained if own else None, float(unseen.mean()), named)
 
 
 def _commonest(source: Source, tree: Tree, at: int, rows: np.ndarray) -> tuple[Level, ...]:
@@ -143,12 +135,7 @@ def _matters(before: float, after: float, rows: float, new_rows: float, n_tests:
 
 
 def _notes(
-    tree: Tree,
-    profile: Profile | None,
-    n_rows: int,
-    held: HeldOut,
-    score: NewScore | None,
-    like_for_like: bool,
+    tree: Tree, profile: Profile | None, n_rows: int, held: HeldOut, score: NewScore | None, like_for_like: bool
 ) -> Iterator[str]:
     target, n_labelled = tree.target.name, len(held.actual)
     if not n_labelled:
@@ -163,11 +150,7 @@ def _notes(
     if profile is None:
         yield "The model does not know the blanks and levels of its training rows, so those are not judged."
     elif profile.tallies:
-        counts = (
-            "once, whatever its weight"
-            if profile.weighted
-            else "in one leaf: a blank takes the largest branch"
-        )
+        counts = "once, whatever its weight" if profile.weighted else "in one leaf: a blank takes the largest branch"
         yield f"In the figures of the leaves each row counts {counts}."
     if n_rows < FEW_ROWS:
         yield f"With {counted(n_rows, 'row')}, only a very large change can be told from chance."

@@ -13,9 +13,7 @@ def bar(n_tests: int) -> float:
     return NormalDist().inv_cdf(RISK / 2 / max(n_tests, 1)) ** 2
 
 
-def shares_differ(
-    hits: np.ndarray, rows: np.ndarray, new_hits: np.ndarray, new_rows: np.ndarray
-) -> np.ndarray:
+def shares_differ(hits: np.ndarray, rows: np.ndarray, new_hits: np.ndarray, new_rows: np.ndarray) -> np.ndarray:
     """The evidence: twice the log likelihood ratio (G), which chance makes χ² with one degree of freedom."""
     apart = _log_likelihood(hits, rows) + _log_likelihood(new_hits, new_rows)
     return 2 * (apart - _log_likelihood(hits + new_hits, rows + new_rows))

@@ -111,9 +111,7 @@ class _Routes:
         self._siblings = np.bincount(parent[1:], self._new_rows[1:], len(nodes))[parent]
         # Per node: the share of its parent's rows that it takes, and then its share of all.
         self._taken = rows / np.maximum(rows[parent], 1e-300)
-        self._new_taken = np.where(
-            self._siblings > 0, self._new_rows / np.maximum(self._siblings, 1e-300), self._taken
-        )
+        self._new_taken = np.where(self._siblings > 0, self._new_rows / np.maximum(self._siblings, 1e-300), self._taken)
         self._new_taken[0] = 1
         self._new_share = self._new_taken.copy()
         for children in nodes.generations[1:]:
@@ -153,16 +151,12 @@ def _outcomes(tree: Tree, before: Sample, after: Sample) -> tuple[np.ndarray, ..
         if tree.classes:
             outcome, new_outcome = before.tallies / rows[:, None], after.tallies / new_rows[:, None]
             counts, new_counts = (each.tallies / each.clustering for each in (before, after))
-            evidence = shares_differ(
-                counts, counts.sum(axis=1)[:, None], new_counts, new_counts.sum(axis=1)[:, None]
-            )
+            evidence = shares_differ(counts, counts.sum(axis=1)[:, None], new_counts, new_counts.sum(axis=1)[:, None])
         else:
             outcome, new_outcome = (
                 np.where(each.tallies[:, :1] > 0, each.tallies[:, 1:2], np.nan) for each in (before, after)
             )
-            evidence = means_differ(*(each.tallies / [each.clustering, 1, 1] for each in (before, after)))[
-                :, None
-            ]
+            evidence = means_differ(*(each.tallies / [each.clustering, 1, 1] for each in (before, after)))[:, None]
     least = LEAST_CLASS_CHANGE if tree.classes else LEAST_MEAN_CHANGE * tree.root.spread
     needed = bar(int(tested.sum()) * (len(tree.classes) if len(tree.classes) > 2 else 1))
     needed += EVIDENCE_PER_SPLIT * nodes.depth[:, None]

@@ -43,16 +43,13 @@ def plan_folds(data: Dataset, seed: int) -> Folds | None:
         parts = [(~latest & ~held, np.flatnonzero(latest & held)) for held in masks]
         usable = tuple((learned, held) for learned, held in parts if learned.any() and len(held))
         if not usable:
-            raise InputError(
-                f"No {data.group[0].name} is late while another is early. Set group or time only."
-            )
+            raise InputError(f"No {data.group[0].name} is late while another is early. Set group or time only.")
         return Folds(f"holding out the latest by {data.time[0].name}{together}", usable)
     rarer = data.n_rows - np.bincount(data.y).max() if data.n_classes else data.n_rows
     if data.n_rows >= LARGE_TABLE and n_groups >= N_FOLDS * ENOUGH_GROUPS and rarer >= N_FOLDS * ENOUGH_RARE:
         return Folds(f"holding out one part in {N_FOLDS}{together}", ((~masks[0], np.flatnonzero(masks[0])),))
     return Folds(
-        f"{len(masks)}-fold cross-validation{together}",
-        tuple((~held, np.flatnonzero(held)) for held in masks),
+        f"{len(masks)}-fold cross-validation{together}", tuple((~held, np.flatnonzero(held)) for held in masks)
     )
 
 
@@ -137,16 +134,12 @@ def read_test(data: Dataset, options: Options, reading: Reading) -> OwnRows:
     table: Any = test[0] if is_pair else test
     weighing = [Column(options.weight, "number")] if isinstance(options.weight, str) else []
     wanted = [*data.columns, target, *weighing, *([data.group[0]] if data.group else [])]
-    source = open_for_model(
-        table, reading, wanted, trained=data.reading, features=data.columns, target=target
-    )
+    source = open_for_model(table, reading, wanted, trained=data.reading, features=data.columns, target=target)
     origin = source.origin if is_path(table) else "The test table"
     if not is_pair and target.name not in source.names:
         way_out = "Add that column" if is_path(table) else "Add that column, or pass test=(table, target)"
         raise InputError(f"{origin} lacks the target {target.name!r}. {way_out}.")
-    actual = as_float(
-        conform(target, named_or_given(source, test[1] if is_pair else target.name, "target")[1])
-    )
+    actual = as_float(conform(target, named_or_given(source, test[1] if is_pair else target.name, "target")[1]))
 
     notes = list(source.notes)
     weights = read_weights(source, options.weight) if weighing and options.weight in source.names else None
@@ -161,16 +154,10 @@ def read_test(data: Dataset, options: Options, reading: Reading) -> OwnRows:
     actual = actual[rows].astype(np.int32 if data.n_classes else np.float64)
     if data.n_classes and (n_unseen := int((actual < 0).sum())):
         if n_unseen == len(rows):
-            raise InputError(
-                f"{origin} has none of the training classes in {target.name!r}. Spell them alike."
-            )
+            raise InputError(f"{origin} has none of the training classes in {target.name!r}. Spell them alike.")
         notes.append(f"Counted as wrong: {counted(n_unseen, 'test row')} of a class that training never met.")
     groups = None
     if data.group and data.group[0].name in source.names:
         groups = encode(data.group[0].name, source.fetch(source.position(data.group[0].name)), rows)[1]
-    scheme = (
-        f"testing on {source.origin}" if is_path(table) and table != "-" else "testing on the given table"
-    )
-    return OwnRows(
-        scheme, source, rows, actual, None if weights is None else weights[rows], groups, tuple(notes)
-    )
+    scheme = f"testing on {source.origin}" if is_path(table) and table != "-" else "testing on the given table"
+    return OwnRows(scheme, source, rows, actual, None if weights is None else weights[rows], groups, tuple(notes))

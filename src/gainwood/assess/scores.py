@@ -202,9 +202,7 @@ def _number_measures(held: HeldOut) -> dict[str, Any]:
     baseline_errors, spread = (held.actual - held.prior[0]) / scale, held.mean(deviations**2)
     # The outermost bins take in the last half percent, so that one outlier does not flatten the picture.
     reach = float(np.quantile(np.abs(errors), 0.995)) or float(np.abs(errors).max()) or 1.0
-    counts, edges = np.histogram(
-        errors.clip(-reach, reach), RESIDUAL_BINS, (-reach, reach), weights=held.weights
-    )
+    counts, edges = np.histogram(errors.clip(-reach, reach), RESIDUAL_BINS, (-reach, reach), weights=held.weights)
     return {
         "baseline": round(1 - held.mean(baseline_errors**2) / spread, 12) + 0.0 if spread else 0.0,
         "verdict": _verdict(held, errors**2, baseline_errors**2),

@@ -124,9 +124,7 @@ def _units(data: Dataset) -> np.ndarray:
         return np.arange(data.n_rows)
     names = data.group[1]
     group = np.unique(names, return_inverse=True)[1]
-    return np.unique(
-        np.where(is_blank(names), len(names) + np.arange(len(names)), group), return_inverse=True
-    )[1]
+    return np.unique(np.where(is_blank(names), len(names) + np.arange(len(names)), group), return_inverse=True)[1]
 
 
 class _Comparer:
@@ -134,9 +132,7 @@ class _Comparer:
 
     def __init__(self, data: Dataset, tree: Tree, tops: list[int], seed: int) -> None:
         if data.n_rows > MOST_COMPARED_ROWS:
-            data = data.take(
-                np.random.default_rng(seed).choice(data.n_rows, MOST_COMPARED_ROWS, replace=False)
-            )
+            data = data.take(np.random.default_rng(seed).choice(data.n_rows, MOST_COMPARED_ROWS, replace=False))
         self._tree, self._values = tree, [np.ascontiguousarray(each) for each in data.values]
         self._weights = np.ones(data.n_rows) if data.weights is None else data.weights
         leaves, self._predictions = self._predicted(tree)

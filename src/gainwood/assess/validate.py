@@ -20,9 +20,7 @@ MOST_SIZES = 12
 CURVE_ROWS = 50_000
 
 
-def validate(
-    trainer: Trainer, plan: Folds | OwnRows, fitted: Fitted, without: Collection[str]
-) -> Validation | None:
+def validate(trainer: Trainer, plan: Folds | OwnRows, fitted: Fitted, without: Collection[str]) -> Validation | None:
     """`fitted` is the procedure's result on all rows. None if the held-out target never varies."""
     data, trials = trainer.data, list(_trials(trainer, plan, without, fitted))
     held = _held_out(trainer, plan, trials)
@@ -34,9 +32,7 @@ def validate(
 
 
 def score_without(trainer: Trainer, plan: Folds | OwnRows, columns: tuple[str, ...]) -> ScoreWithout:
-    return ScoreWithout(
-        columns, *score_and_interval(_held_out(trainer, plan, list(_trials(trainer, plan, columns))))
-    )
+    return ScoreWithout(columns, *score_and_interval(_held_out(trainer, plan, list(_trials(trainer, plan, columns)))))
 
 
 def _trials(
@@ -55,20 +51,14 @@ def _trials(
         yield fit, {at: data.values[at][held] for at in {*fit.tree.used, *fit.grown.used}}, len(held)
 
 
-def _held_out(
-    trainer: Trainer, plan: Folds | OwnRows, trials: Sequence[tuple[Fitted, Values, int]]
-) -> HeldOut:
+def _held_out(trainer: Trainer, plan: Folds | OwnRows, trials: Sequence[tuple[Fitted, Values, int]]) -> HeldOut:
     data, costs = trainer.data, trainer.recipe.cost_matrix
     estimates = np.concatenate(
         [Predictor(fit.tree, trainer.workers.threads).estimates(values, n) for fit, values, n in trials]
     )
     # The commonest class of one fold's training rows is the rarer one in its held-out rows, when classes are
     # level. Taking it from all the rows that any fold learned from keeps the baseline from being too easy.
-    learned = (
-        np.ones(data.n_rows, bool)
-        if isinstance(plan, OwnRows)
-        else np.any([p[0] for p in plan.parts], axis=0)
-    )
+    learned = np.ones(data.n_rows, bool) if isinstance(plan, OwnRows) else np.any([p[0] for p in plan.parts], axis=0)
     y, weights = data.y[learned], None if data.weights is None else data.weights[learned]
     if data.n_classes:
         totals = np.bincount(y, weights, data.n_classes)
@@ -95,23 +85,17 @@ def _by_size(
     if not all(set(fit.grown.used) <= values.keys() for fit, values, _ in trials):
         return ()
     data, largest = trainer.data, fitted.grown.n_leaves
-    wanted = sorted(
-        {*np.geomspace(1, largest, MOST_SIZES).round().astype(int).tolist(), fitted.tree.n_leaves}
-    )
+    wanted = sorted({*np.geomspace(1, largest, MOST_SIZES).round().astype(int).tolist(), fitted.tree.n_leaves})
     trees = {tree.n_leaves: tree for tree in trainer.subtrees(fitted.grown, wanted)}
     by_trial = [(trainer.subtrees(fit.grown, list(trees)), values, n) for fit, values, n in trials]
     rows: np.ndarray | slice = slice(None)
     if data.n_rows > CURVE_ROWS:
-        rows = np.sort(
-            np.random.default_rng(trainer.recipe.seed).choice(data.n_rows, CURVE_ROWS, replace=False)
-        )
+        rows = np.sort(np.random.default_rng(trainer.recipe.seed).choice(data.n_rows, CURVE_ROWS, replace=False))
     y, weights = data.y[rows], None if data.weights is None else data.weights[rows]
     sampled = {at: data.values[at][rows] for at in fitted.grown.used}
     curve = []
     for index, (size, tree) in enumerate(trees.items()):
-        predicted = np.concatenate(
-            [_predicted(trainer, each[index], values, n) for each, values, n in by_trial]
-        )
+        predicted = np.concatenate([_predicted(trainer, each[index], values, n) for each, values, n in by_trial])
         training = plain_score(y, _predicted(trainer, tree, sampled, len(y)), weights)
         curve.append(ScoreAtSize(size, training, plain_score(held.actual, predicted, held.weights)))
     return tuple(curve)

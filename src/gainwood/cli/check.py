@@ -14,8 +14,7 @@ def check(
     model: ModelPath,
     data: DataPath,
     target: Annotated[
-        str | None,
-        Option("--target", "-t", metavar="COLUMN", help="The target, if it has another name here."),
+        str | None, Option("--target", "-t", metavar="COLUMN", help="The target, if it has another name here.")
     ] = None,
     report: Annotated[str | None, Option(metavar="FILE", help="Write a report, as one HTML page.")] = None,
     json: AsJson = False,

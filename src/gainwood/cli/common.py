@@ -75,14 +75,10 @@ def takes(*groups: Mapping[str, Any]) -> Callable[[Callable[..., None]], Callabl
     def extend(command: Callable[..., None]) -> Callable[..., None]:
         @functools.wraps(command)
         def extended(**given: Any) -> None:
-            kept = {
-                name: value for name, value in given.items() if name not in shared or value not in (None, [])
-            }
+            kept = {name: value for name, value in given.items() if name not in shared or value not in (None, [])}
             command(**{name: _PARSERS.get(name, lambda same: same)(value) for name, value in kept.items()})
 
-        own = [
-            each for each in inspect.signature(command).parameters.values() if each.kind != each.VAR_KEYWORD
-        ]
+        own = [each for each in inspect.signature(command).parameters.values() if each.kind != each.VAR_KEYWORD]
         added = [
             inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
             for name, annotation in shared.items()
@@ -101,9 +97,7 @@ def _parse_costs(given: list[str]) -> Any:
     for each in given:
         found = re.fullmatch(r"(.+?) as (.+)=\s*(-?[\d.]+(?:e[+-]?\d+)?)\s*", each)
         if not found or found[3].count(".") > 1 or not found[3].strip("-."):
-            raise InputError(
-                f"Write a cost as 'ACTUAL as PREDICTED=5', or give 'balanced' alone; not {each!r}."
-            )
+            raise InputError(f"Write a cost as 'ACTUAL as PREDICTED=5', or give 'balanced' alone; not {each!r}.")
         costs[found[1].strip(), found[2].strip()] = float(found[3])
     return costs
 

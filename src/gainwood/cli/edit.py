@@ -18,8 +18,7 @@ def edit(
     split: Annotated[list[int] | None, Option(metavar="NODE", help="Force a split at this node.")] = None,
     column: Annotated[str | None, Option(metavar="NAME", help="The column to split by.")] = None,
     at: Annotated[
-        str | None,
-        Option(metavar="VALUE", help="The threshold, or the levels of one side: a,b. The best by default."),
+        str | None, Option(metavar="VALUE", help="The threshold, or the levels of one side: a,b. The best by default.")
     ] = None,
     prune: Annotated[list[int] | None, Option(metavar="NODE", help="Make this node a leaf.")] = None,
     save: Annotated[
@@ -50,9 +49,7 @@ def edit(
     elif split and data is not None and column is not None:
         edited = loaded.split(split[0], data, column, _place(at), **reading)
     else:
-        raise InputError(
-            "--split needs the training table and a column: MODEL DATA --split NODE --column NAME."
-        )
+        raise InputError("--split needs the training table and a column: MODEL DATA --split NODE --column NAME.")
     if save:
         edited.save(save)
     emit(as_json(outline(edited.record)) if json else edited)

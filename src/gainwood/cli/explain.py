@@ -14,12 +14,9 @@ from gainwood.text import counted
 def explain(
     model: ModelPath,
     data: DataPath,
-    row: Annotated[
-        int | None, Option(metavar="N", help="The row to explain; the first under the header is 1.")
-    ] = None,
+    row: Annotated[int | None, Option(metavar="N", help="The row to explain; the first under the header is 1.")] = None,
     form: Annotated[
-        str | None,
-        Option("--as", metavar="FORM", help="text (the default), or svg for the path in a picture."),
+        str | None, Option("--as", metavar="FORM", help="text (the default), or svg for the path in a picture.")
     ] = None,
     output: Output = None,
     json: AsJson = False,

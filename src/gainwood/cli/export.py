@@ -28,9 +28,7 @@ def export(
     model: ModelPath,
     form: Annotated[
         str | None,
-        Option(
-            "--as", metavar="FORMAT", help="sql, python, onnx or dot. By default, as the file's extension."
-        ),
+        Option("--as", metavar="FORMAT", help="sql, python, onnx or dot. By default, as the file's extension."),
     ] = None,
     output: Output = None,
     dialect: Annotated[str | None, Option(metavar="NAME", help=f"SQL: {_DIALECTS}")] = None,
@@ -38,8 +36,7 @@ def export(
         str | None, Option(metavar="NAME", help="SQL: a SELECT over this table instead of an expression.")
     ] = None,
     rename: Annotated[
-        list[str] | None,
-        Option(metavar="OLD=NEW", help="SQL: a column's name in the database. May be repeated."),
+        list[str] | None, Option(metavar="OLD=NEW", help="SQL: a column's name in the database. May be repeated.")
     ] = None,
     probabilities: Annotated[
         bool, Option("--probabilities", help="SQL: each class's probability instead of the prediction.")
@@ -49,12 +46,10 @@ def export(
     ] = None,
     leaf: Annotated[bool, Option("--leaf", help="SQL: the leaf's number instead of the prediction.")] = False,
     verify: Annotated[
-        str | None,
-        Option(metavar="DATA", help="Run the export on these rows and made-up ones; exit 1 if it differs."),
+        str | None, Option(metavar="DATA", help="Run the export on these rows and made-up ones; exit 1 if it differs.")
     ] = None,
     existing: Annotated[
-        str | None,
-        Option(metavar="FILE", help="With --verify: run this earlier export instead of a new one."),
+        str | None, Option(metavar="FILE", help="With --verify: run this earlier export instead of a new one.")
     ] = None,
     json: Annotated[bool, Option("--json", help="With --verify: print the result as JSON.")] = False,
     **reading: Any,

@@ -25,14 +25,12 @@ def predict(
     model: ModelPath,
     data: DataPath,
     output: Annotated[
-        str | None,
-        Option("--output", "-o", metavar="FILE", help="Write a .csv, .parquet, .jsonl or .xlsx file."),
+        str | None, Option("--output", "-o", metavar="FILE", help="Write a .csv, .parquet, .jsonl or .xlsx file.")
     ] = None,
     probabilities: Annotated[bool, Option("--probabilities", help="Add each class's probability.")] = False,
     leaf: Annotated[bool, Option("--leaf", help="Add the number of the leaf that the row reaches.")] = False,
     keep: Annotated[
-        list[str] | None,
-        Option(metavar="COLUMN", help="Carry a column along, as it is written. May be repeated."),
+        list[str] | None, Option(metavar="COLUMN", help="Carry a column along, as it is written. May be repeated.")
     ] = None,
     keep_all: Annotated[bool, Option("--keep-all", help="Carry every column along.")] = False,
     json: AsJson = False,

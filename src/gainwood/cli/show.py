@@ -23,8 +23,7 @@ FORMS = {
 def show(
     model: ModelPath,
     form: Annotated[
-        str | None,
-        Option("--as", metavar="FORM", help="text (the default), rules, svg or html; or as --output ends."),
+        str | None, Option("--as", metavar="FORM", help="text (the default), rules, svg or html; or as --output ends.")
     ] = None,
     output: Output = None,
     json: AsJson = False,
@@ -33,9 +32,7 @@ def show(
         int | None, Option(metavar="N", help="Fold the tree to this many ends. A picture has 32 by default.")
     ] = None,
     highlight: Annotated[int | None, Option(metavar="NODE", help="Light up the path to a node.")] = None,
-    sort: Annotated[
-        str | None, Option(metavar="BY", help="Rules by tree, rows, confidence or prediction.")
-    ] = None,
+    sort: Annotated[str | None, Option(metavar="BY", help="Rules by tree, rows, confidence or prediction.")] = None,
     predicts: Annotated[
         str | None, Option("--predicts", "--class", metavar="CLASS", help="Only the rules for this class.")
     ] = None,

@@ -25,8 +25,7 @@ Where = Annotated[
     ),
 ]
 OneColumn = Annotated[
-    str | None,
-    Option("--column", "-c", metavar="COLUMN", help="Show one column, with the gain at each threshold."),
+    str | None, Option("--column", "-c", metavar="COLUMN", help="Show one column, with the gain at each threshold.")
 ]
 Method = Annotated[
     str | None, Option(metavar="METHOD", help="id3 (the default), c45, cart or auto.", show_default=False)
@@ -58,12 +57,8 @@ def check_form(json: bool, markdown: bool) -> None:
         raise InputError("Choose one of --json and --markdown.")
 
 
-def report(
-    working: "SplitRanking | Steps", json: bool, markdown: bool, output: str | None, data: str
-) -> None:
+def report(working: "SplitRanking | Steps", json: bool, markdown: bool, output: str | None, data: str) -> None:
     note(*working.notes)
     markdown = markdown or (output or "").lower().endswith(".md")
     json = json or (output or "").lower().endswith(".json")
-    emit(
-        as_json(working.to_dict()) if json else working.to_markdown() if markdown else working, output, [data]
-    )
+    emit(as_json(working.to_dict()) if json else working.to_markdown() if markdown else working, output, [data])

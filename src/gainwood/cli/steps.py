@@ -24,9 +24,7 @@ def steps(
     removed: Annotated[
         bool | None, Option(help="Whether to include the nodes that pruning removed.", show_default=False)
     ] = None,
-    drop_leaks: Annotated[
-        bool, Option("--drop-leaks", help="Leave out the columns that the audit flags.")
-    ] = False,
+    drop_leaks: Annotated[bool, Option("--drop-leaks", help="Leave out the columns that the audit flags.")] = False,
     json: AsJson = False,
     markdown: AsMarkdown = False,
     output: Output = None,
@@ -38,6 +36,4 @@ def steps(
     """
     check_form(json, markdown)
     shown: dict[str, Any] = {"levels": levels, "node": node, "candidates": candidates, "removed": removed}
-    report(
-        gainwood.steps(data, target, drop_leaks=drop_leaks, **shown, **options), json, markdown, output, data
-    )
+    report(gainwood.steps(data, target, drop_leaks=drop_leaks, **shown, **options), json, markdown, output, data)

@@ -53,9 +53,7 @@ class Summary:
         texts = self.columns.values() if self.reading and self.reading.separator else ()
         words = set(BLANK_WORDS)
         return {
-            each.name
-            for each in texts
-            if each.levels and all(str(level).lower() in words for level in each.levels)
+            each.name for each in texts if each.levels and all(str(level).lower() in words for level in each.levels)
         }
 
 
@@ -99,9 +97,7 @@ def encoded(table: Any, name: str, target: str, options: Options) -> Local:
         columns[each] = replace(column, spellings=source.spellings.get(each, {}))
         values[each] = cells.copy()  # a view would keep the whole frame in memory
         fingerprint = zlib.crc32(cells[:: len(cells) // MARKED_ROWS + 1].tobytes(), fingerprint)
-    dtypes = {
-        name: each.dtype for name, each in values.items() if not (is_blank(each[:1]) and is_blank(each).all())
-    }
+    dtypes = {name: each.dtype for name, each in values.items() if not (is_blank(each[:1]) and is_blank(each).all())}
     targets = np.unique(values[target])[: MAX_CLASSES + 1].copy()
     summary = replace(summary, columns=columns, dtypes=dtypes, targets=targets, fingerprint=fingerprint)
     return Local(summary, values, None if weights is None else weights[kept])
@@ -143,9 +139,7 @@ class Agreement:
             holds, witness = self._holds.setdefault(name, (_contents(column), summary.name))
             if holds != _contents(column):
                 in_text = summary.reading and summary.reading.separator
-                way_out = (
-                    "Name it in --categorical or --ignore" if in_text else "Give it one type, or ignore it"
-                )
+                way_out = "Name it in --categorical or --ignore" if in_text else "Give it one type, or ignore it"
                 raise InputError(
                     f"The partitions disagree: {name!r} holds {holds} in {witness}, but "
                     f"{_contents(column)} in {summary.name}. {way_out}."
@@ -173,14 +167,10 @@ class Agreement:
 
         def column_of(name: str) -> Encoded:
             column, none = _merged(name, filled, reading)
-            return (
-                in_order(column, none, options.ordered[name]) if name in options.ordered else (column, none)
-            )
+            return in_order(column, none, options.ordered[name]) if name in options.ordered else (column, none)
 
         found = _merged(target, filled, reading)[0]
-        distinct = np.unique(
-            np.concatenate([conformed(found, each.columns[target], each.targets) for each in filled])
-        )
+        distinct = np.unique(np.concatenate([conformed(found, each.columns[target], each.targets) for each in filled]))
         n_rows = sum(each.n_rows for each in filled)
         # Twice over, or the classes would seem to be an identifier.
         column, y = as_target(found, np.resize(distinct, min(n_rows, 2 * len(distinct))), options)

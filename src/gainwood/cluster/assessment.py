@@ -78,9 +78,7 @@ def plan_holdout(sample: Dataset, seed: int) -> Holdout:
     n_learned = last if any(each.by == whole.by for each in scored) else len(draws)
     borders = np.append(draws, 1)[np.unique(np.arange(N_FOLDS + 1) * n_learned // N_FOLDS)]
     folds = (replace(whole, low=low, high=high) for low, high in pairwise(borders))
-    return Holdout(
-        scheme, tuple(scored), share, tuple(f for f in folds if learned((f,), ()) and learned((), (f,)))
-    )
+    return Holdout(scheme, tuple(scored), share, tuple(f for f in folds if learned((f,), ()) and learned((), (f,))))
 
 
 def _latest_start(sample: Dataset) -> float:
@@ -88,9 +86,7 @@ def _latest_start(sample: Dataset) -> float:
     assert plan is not None and sample.time is not None
     (earlier, latest), times = plan.parts[0], as_float(sample.time[1])
     if times[earlier].max() >= times[latest].min():
-        raise InputError(
-            f"The time column {sample.time[0].name!r} holds text. Turn it into dates or numbers."
-        )
+        raise InputError(f"The time column {sample.time[0].name!r} holds text. Turn it into dates or numbers.")
     return float(times[latest].min())
 
 
@@ -106,9 +102,7 @@ class _Grown(Trainer):
         Shaper.__init__(self, data, recipe, scoring_rules(data.columns, recipe, 0).direction)
         self.workers, self._fitted = Workers(1), fitted
 
-    def fit(
-        self, weights: Any = None, *, without: Collection[str] = (), tuning: Tuning | None = None
-    ) -> Fitted:
+    def fit(self, weights: Any = None, *, without: Collection[str] = (), tuning: Tuning | None = None) -> Fitted:
         return self._fitted
 
 
@@ -130,9 +124,7 @@ def validation_of(
     if (found := validate(trainer, plan, final, ())) is None:
         return None
     trees = trainer.subtrees(final.grown, [each.leaves for each in found.by_size])
-    by_size = (
-        replace(each, training=_training_score(tree)) for each, tree in zip(found.by_size, trees, strict=True)
-    )
+    by_size = (replace(each, training=_training_score(tree)) for each, tree in zip(found.by_size, trees, strict=True))
     return replace(found, training_score=_training_score(final.tree), by_size=tuple(by_size))
 
 

@@ -32,9 +32,7 @@ class Bins:
 def binned(table: Spread, sample: Future) -> Bins:
     edges = task(_edges, sample)
     both: list[Any] = [task(_bin, piece, edges) for piece in table.pieces]
-    *pieces, spans = table.pool.start(
-        [*(each[0] for each in both), added([each[1] for each in both], _widest)]
-    )
+    *pieces, spans = table.pool.start([*(each[0] for each in both), added([each[1] for each in both], _widest)])
     return Bins(pieces, *table.pool.result(spans))
 
 

@@ -67,9 +67,7 @@ class Reader:
                     return self._in_lines(opened, url, head, reading)
         except OSError as error:
             reason = error.strerror or error
-            raise InputError(
-                f"A worker cannot read {url}: {reason}. All workers must see the files."
-            ) from error
+            raise InputError(f"A worker cannot read {url}: {reason}. All workers must see the files.") from error
         return File(url, False, [Cut(0, size)], reading)
 
     def read(self, file: File, cut: Cut) -> Source:
@@ -103,9 +101,7 @@ class Reader:
         for group in range(metadata.num_row_groups):
             (start, size, _), n_rows = cuts[-1], metadata.row_group(group).num_rows
             cuts[-1:] = (
-                [cuts[-1], Cut(start + size, n_rows)]
-                if size and size + n_rows > most
-                else [Cut(start, size + n_rows)]
+                [cuts[-1], Cut(start + size, n_rows)] if size and size + n_rows > most else [Cut(start, size + n_rows)]
             )
         return cuts
 
@@ -153,11 +149,7 @@ def find_files(path: Any) -> list[str]:
         elif system.isdir(pattern):
             found = [each for each in system.find(pattern) if not _is_hidden(each.removeprefix(pattern))]
         else:
-            found = [
-                name
-                for name, info in system.glob(pattern, detail=True).items()
-                if info["type"] != "directory"
-            ]
+            found = [name for name, info in system.glob(pattern, detail=True).items() if info["type"] != "directory"]
     except (ImportError, OSError, ValueError) as error:
         raise InputError(f"Cannot read {path}: {' '.join(str(error).split())}.") from error
     if not found:
@@ -170,14 +162,10 @@ def _is_hidden(path: str) -> bool:
     return any(part.startswith((".", "_")) and "=" not in part for part in path.split("/"))
 
 
-def file_partitions(
-    urls: list[str], target: str, options: Options, reading: Reading, pool: Pool
-) -> list[Partition]:
+def file_partitions(urls: list[str], target: str, options: Options, reading: Reading, pool: Pool) -> list[Partition]:
     folder = posixpath.dirname(os.path.commonprefix(urls))  # noqa: RUF071
     names = [url.removeprefix(folder).lstrip("/") for url in urls]
-    reader = Reader(
-        target, options, pool.part_bytes // 2, any("=" in posixpath.dirname(name) for name in names)
-    )
+    reader = Reader(target, options, pool.part_bytes // 2, any("=" in posixpath.dirname(name) for name in names))
     files = pool.results([task(reader.planned, url=url, reading=reading) for url in urls])
     return [
         Partition(_name(name, file, cut), partial(reader.read, replace(file, cuts=[]), cut))

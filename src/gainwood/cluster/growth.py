@@ -134,9 +134,7 @@ def _thresholds(
     threshold, wide = np.full(len(column), np.inf), np.zeros(len(column), np.int64)
     for position, mine in by_column(column):
         mine = mine[above[mine] != BLANK_KEY]
-        low, high = (
-            values_of(each[mine], schema.values[position].dtype == np.int64) for each in (below, above)
-        )
+        low, high = (values_of(each[mine], schema.values[position].dtype == np.int64) for each in (below, above))
         if is_decimal(schema.columns[position], low):
             threshold[mine] = decimals_between(low, high)
         else:

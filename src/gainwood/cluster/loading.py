@@ -36,9 +36,7 @@ class Slice(NamedTuple):
     stop: int
 
 
-def spread(
-    pool: Pool, partitions: Sequence[Partition], target: str, options: Options, reading: Reading
-) -> Spread:
+def spread(pool: Pool, partitions: Sequence[Partition], target: str, options: Options, reading: Reading) -> Spread:
     agreement = Agreement(target, options)
     tasks = [_encoding(*each, target=target, options=options) for each in partitions]
     futures = pool.start([*tasks, *(task(_summary, each) for each in tasks)])
@@ -49,19 +47,14 @@ def spread(
     fair_share = max(math.ceil(n_rows / (2 * pool.threads)), MANY_ROWS)
     most = min(fair_share, _configured_rows())
     # A row is held as it arrives and as it is sorted, and has an entry in two lists per column.
-    growing = int(GROWING_SHARE * pool.bytes_per_thread) // (
-        2 * row_bytes(schema) + 8 * len(schema.columns) + 100
-    )
+    growing = int(GROWING_SHARE * pool.bytes_per_thread) // (2 * row_bytes(schema) + 8 * len(schema.columns) + 100)
     pieces, start, described = [], 0, shared(schema)
     for slices in _recut(summaries, min(most, pool.part_bytes // row_bytes(schema) + 1)):
         inputs = [own[each.partition] for each in slices]
         expected = [(each, summaries[each.partition].fingerprint) for each in slices]
         pieces.append(task(_piece, described, *inputs, expected=expected, start=start))
         start += sum(each.stop - each.start for each in slices)
-    held, growing = (
-        pool.start([*pieces, *(task(_without_values, each) for each in pieces)]),
-        max(growing, FEW_ROWS),
-    )
+    held, growing = (pool.start([*pieces, *(task(_without_values, each) for each in pieces)]), max(growing, FEW_ROWS))
     limits = min(most, growing), min(MANY_ROWS, growing)
     return Spread(pool, schema, held[: len(pieces)], held[len(pieces) :], n_rows, *limits)
 

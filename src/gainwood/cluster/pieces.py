@@ -39,9 +39,7 @@ class Piece:
 
     @property
     def arrays(self) -> list[np.ndarray]:
-        return [
-            each for each in (*self.values, self.y, self.weights, self.group, self.time) if each is not None
-        ]
+        return [each for each in (*self.values, self.y, self.weights, self.group, self.time) if each is not None]
 
     def holding(self, arrays: list[np.ndarray]) -> "Piece":
         """Other rows, given as `arrays` gives them."""
@@ -85,9 +83,7 @@ class Stretch:
             return as_float(piece.time)
         names = np.arange(piece.start, piece.start + len(piece))
         if self.by == "group" and piece.group is not None:
-            group = (
-                piece.group if piece.group.dtype == np.int64 else (as_float(piece.group) + 0).view(np.int64)
-            )
+            group = piece.group if piece.group.dtype == np.int64 else (as_float(piece.group) + 0).view(np.int64)
             names = np.where(is_blank(piece.group), names, group)
         return _draws(names, self.seed)
 
@@ -145,9 +141,7 @@ class Spread:
 
 def row_bytes(schema: Dataset) -> int:
     roles = (schema.weights, schema.group, schema.time)
-    return sum(each.itemsize for each in (*schema.values, schema.y)) + 8 * sum(
-        each is not None for each in roles
-    )
+    return sum(each.itemsize for each in (*schema.values, schema.y)) + 8 * sum(each is not None for each in roles)
 
 
 def _selected(piece: Piece, rows: Selection) -> Piece:

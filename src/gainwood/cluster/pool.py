@@ -37,9 +37,7 @@ class Pool:
         self._started: WeakSet[Future] = WeakSet()
         workers = client.scheduler_info()["workers"].values()
         self.threads: int = sum(client.nthreads().values())
-        self.bytes_per_thread: int = min(
-            each["memory_limit"] // each["nthreads"] or ASSUMED_BYTES for each in workers
-        )
+        self.bytes_per_thread: int = min(each["memory_limit"] // each["nthreads"] or ASSUMED_BYTES for each in workers)
         #: The size to aim for in what one task reads.
         self.part_bytes = min(self.bytes_per_thread // 16, MOST_PART_BYTES)
 
@@ -126,9 +124,7 @@ def _client(cluster: Any, threads: int | None, stack: ExitStack) -> Client:
         try:
             return get_client()
         except ValueError:
-            cluster = stack.enter_context(
-                local_cluster(processes=False, threads_per_worker=threads or usable_cores())
-            )
+            cluster = stack.enter_context(local_cluster(processes=False, threads_per_worker=threads or usable_cores()))
     elif cluster == "local":
         size = {"n_workers": threads, "threads_per_worker": 1} if threads else {}
         try:
@@ -171,9 +167,7 @@ def _check_installed(client: Client) -> None:
     try:
         client.wait_for_workers(1, timeout=PATIENCE_SECONDS)
     except TimeoutError as error:
-        raise InputError(
-            f"The scheduler at {client.scheduler.address} has no workers. Start some."
-        ) from error
+        raise InputError(f"The scheduler at {client.scheduler.address} has no workers. Start some.") from error
     name = "gainwood:__version__"
     version = pkgutil.resolve_name(name)
     found = client.run(pkgutil.resolve_name, name, on_error="return")
@@ -187,6 +181,4 @@ def _check_installed(client: Client) -> None:
     try:
         client.run_on_scheduler(pkgutil.resolve_name, name)
     except ImportError as error:
-        raise InputError(
-            "gainwood is missing on the scheduler, which reads the tasks. Install it."
-        ) from error
+        raise InputError("gainwood is missing on the scheduler, which reads the tasks. Install it.") from error

@@ -32,6 +32,4 @@ class _Answer:
         if self._method_name == "apply":
             return pd.Series(predictor.leaves(values, n_rows) if n_rows else [], frame.index, "int64", "leaf")
         dtype = pd.Series(tree.class_array).dtype if tree.classes else "float64"
-        return pd.Series(
-            predictor.predictions(values, n_rows) if n_rows else [], frame.index, dtype, tree.target.name
-        )
+        return pd.Series(predictor.predictions(values, n_rows) if n_rows else [], frame.index, dtype, tree.target.name)

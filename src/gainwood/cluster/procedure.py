@@ -224,12 +224,7 @@ class _Fit:
         return self._fitted(rows, without, tuning, "Validating")
 
     def _validation(
-        self,
-        own: Any,
-        final: Fitted,
-        trial: Fitted | None,
-        dropped: tuple[str, ...],
-        left_out: tuple[str, ...],
+        self, own: Any, final: Fitted, trial: Fitted | None, dropped: tuple[str, ...], left_out: tuple[str, ...]
     ) -> Validation | None:
         table, pool, recipe = self._table, self._pool, self._recipe
         if own is None:

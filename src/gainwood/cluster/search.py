@@ -97,9 +97,7 @@ class Searcher:
             some, numbers = node[start : start + self.together], np.full(len(nodes) + 1, -1)
             numbers[some] = np.arange(len(some))
             totals = _totals(nodes, cost, bounds, some, self.table.schema.n_classes)
-            settled = _Search(self, places, self._census(numbers, totals.centre), totals).settled(
-                nodes.weight[some]
-            )
+            settled = _Search(self, places, self._census(numbers, totals.centre), totals).settled(nodes.weight[some])
             yield settled._replace(node=some[settled.node])
 
 
@@ -143,9 +141,7 @@ class _Search:
         choice = highest_score(self._searcher.recipe, survey, weight)
         wanted = choice.column * self._n_nodes + choice.node
         first, end = cells.run.searchsorted(wanted), cells.run.searchsorted(wanted, "right")
-        return Settled(
-            choice.node, choice.bar, *self._judged(cells.take(ranges(first, end - first)), choice.bar)
-        )
+        return Settled(choice.node, choice.bar, *self._judged(cells.take(ranges(first, end - first)), choice.bar))
 
     def _judged(self, cells: Cells, bars: np.ndarray) -> tuple[Runs, Verdicts]:
         start = np.diff(cells.run, prepend=-1, append=-1).nonzero()[0] if len(cells.run) else np.zeros(1, int)
@@ -153,9 +149,7 @@ class _Search:
         column, node = np.divmod(run, self._n_nodes)
         runs = Runs(start, node, column, self._n_values[run], cells.low, cells.high, cells.rows, cells.tally)
         cut, blank_branch = np.empty((2, len(run)), np.int64)
-        out = Verdicts(
-            np.empty(len(run)), cut, blank_branch, np.full(n_cells, -np.inf), np.empty(n_cells, np.int32)
-        )
+        out = Verdicts(np.empty(len(run)), cut, blank_branch, np.full(n_cells, -np.inf), np.empty(n_cells, np.int32))
         scratch = new_scratch(np.diff(start).max(initial=1), self._census.n_classes)
         judge(runs, self._totals, self._searcher.rules, bars, scratch, out)
         return runs, out
@@ -177,9 +171,7 @@ class _Search:
         column = np.arange(len(start) - 1).repeat(np.diff(home.searchsorted(start)))
         node, bin_ = np.divmod(home - start[column], census.n_bins[column])
         low, high = bins.low[column, bin_], bins.high[column, bin_]
-        return Cells(
-            column * self._n_nodes + node, home, low, high, rows[home], tally.take(home, axis=0) * 1.0
-        )
+        return Cells(column * self._n_nodes + node, home, low, high, rows[home], tally.take(home, axis=0) * 1.0)
 
     def _refined(self, cells: Cells, open_: np.ndarray) -> Cells:
         """With the cells at the positions `open_`, or as many as one look takes, replaced by their parts."""

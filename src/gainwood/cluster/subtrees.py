@@ -113,9 +113,7 @@ def _grafted(top: Nodes, members: list[np.ndarray], forests: list[Nodes]) -> Nod
     parts = [top, *forests]
     starts = offsets(np.array([len(each) for each in parts]))[:-1]
     whole = Nodes.joined(parts)
-    first_child = np.concatenate(
-        [each.first_child + start for each, start in zip(parts, starts, strict=True)]
-    )
+    first_child = np.concatenate([each.first_child + start for each, start in zip(parts, starts, strict=True)])
     source = np.arange(len(whole))
     for leaves, start in zip(members, starts[1:], strict=True):
         source[leaves] = start + np.arange(len(leaves))

@@ -13,16 +13,7 @@ import numpy as np
 
 from gainwood.cluster.bins import frozen
 from gainwood.cluster.pieces import Piece
-from gainwood.kernels.histogram import (
-    BLANK_KEY,
-    LEAST_KEY,
-    N_MOMENTS,
-    Parts,
-    Ranges,
-    Rows,
-    tally_bins,
-    tally_ranges,
-)
+from gainwood.kernels.histogram import BLANK_KEY, LEAST_KEY, N_MOMENTS, Parts, Ranges, Rows, tally_bins, tally_ranges
 from gainwood.tree.nodes import offsets
 
 
@@ -138,9 +129,7 @@ class Found(NamedTuple):
     listed: Parts
 
 
-def count_ranges(
-    piece: Piece, bins: np.ndarray, places: np.ndarray, census: Census, look: CloserLook
-) -> Found:
+def count_ranges(piece: Piece, bins: np.ndarray, places: np.ndarray, census: Census, look: CloserLook) -> Found:
     rows, start, ranges = census.rows(piece, places), census.column_start, Ranges(*map(frozen, look.ranges))
     room, n_used = look.n_parts + look.n_listed, look.n_parts
     tally: np.ndarray = np.zeros((room, census.width), census.dtype)

@@ -7,16 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from gainwood.export import python_parts as parts
-from gainwood.export.ladder import (
-    Ladder,
-    NoneOf,
-    Question,
-    Splits,
-    ladder,
-    levels_of,
-    splits_of,
-    wide_columns,
-)
+from gainwood.export.ladder import Ladder, NoneOf, Question, Splits, ladder, levels_of, splits_of, wide_columns
 from gainwood.export.values import unused_name
 from gainwood.table.schema import Column
 from gainwood.text import counted
@@ -95,9 +86,7 @@ def _variables(columns: Sequence[Column]) -> dict[str, str]:
     taken, variables = {"row", "float", "datetime", *keyword.kwlist}, {}
     for column in columns:
         stem = re.sub("[^a-z0-9]+", "_", column.name.lower()).strip("_")[:40].rstrip("_") or "column"
-        variables[column.name] = unused_name(
-            f"column_{stem}" if stem[0].isdigit() else stem, taken.__contains__
-        )
+        variables[column.name] = unused_name(f"column_{stem}" if stem[0].isdigit() else stem, taken.__contains__)
         taken.add(variables[column.name])
     return variables
 

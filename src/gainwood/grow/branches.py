@@ -33,9 +33,7 @@ def _with_ordered_levels(nodes: Nodes, n_levels: np.ndarray) -> Nodes:
         listed,
         threshold=np.where(ordered, np.nan, nodes.threshold),
         rest=np.where(ordered, nodes.blank, nodes.rest),
-        level_branch=np.where(
-            ordered[owner], listed.level_code > nodes.threshold[owner], listed.level_branch
-        ),
+        level_branch=np.where(ordered[owner], listed.level_code > nodes.threshold[owner], listed.level_branch),
     )
 
 
@@ -52,9 +50,7 @@ def _with_empty_branches(nodes: Nodes, n_levels: np.ndarray) -> Nodes:
     of_level = branch < nodes.n_listed[parent]
     code = nodes.level_code[np.where(of_level, nodes.level_start[parent] + branch, 0)]
     branch = np.where(one_each[parent], np.where(of_level, code, n_levels[parent]), branch)
-    blank = np.where(
-        nodes.n_children > 0, branch.take(nodes.first_child + nodes.blank - nodes.n_roots, mode="clip"), 0
-    )
+    blank = np.where(nodes.n_children > 0, branch.take(nodes.first_child + nodes.blank - nodes.n_roots, mode="clip"), 0)
     rest = np.where(n_unmet > 0, np.where(one_each, blank, nodes.n_children), nodes.rest)
 
     listed = _all_listed(nodes, np.where(one_each, n_levels, 0))
@@ -75,10 +71,6 @@ def _all_listed(nodes: Nodes, n_levels: np.ndarray) -> Nodes:
     """Where `n_levels` is not 0, the node lists every level, each with the branch of its own number."""
     n_listed = np.where(n_levels > 0, n_levels, nodes.n_listed)
     code = ranges(np.zeros(len(nodes), np.int64), n_listed).astype(np.int32)
-    branch, kept, was_kept = (
-        code.copy(),
-        (n_levels == 0).repeat(n_listed),
-        (n_levels == 0).repeat(nodes.n_listed),
-    )
+    branch, kept, was_kept = (code.copy(), (n_levels == 0).repeat(n_listed), (n_levels == 0).repeat(nodes.n_listed))
     code[kept], branch[kept] = nodes.level_code[was_kept], nodes.level_branch[was_kept]
     return replace(nodes, n_listed=n_listed, level_code=code, level_branch=branch)

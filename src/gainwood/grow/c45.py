@@ -40,9 +40,7 @@ def rank(engine: Engine, survey: Survey, weight: np.ndarray) -> Ranking:
     candidate = survey.score > -np.inf
     gain = np.where(np.abs(survey.score) < C45_EPSILON, 0, survey.score / weight)
     ratio = (
-        np.where(candidate, gain, 0)
-        * weight
-        / np.where(survey.information < C45_EPSILON, np.inf, survey.information)
+        np.where(candidate, gain, 0) * weight / np.where(survey.information < C45_EPSILON, np.inf, survey.information)
     )
     n_table_rows = data.n_rows + (len(data.unlabelled[0]) if data.unlabelled else 0)
     n_levels = np.array([len(column.levels) for column in data.columns])

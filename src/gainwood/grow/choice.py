@@ -45,8 +45,6 @@ def highest_score(recipe: Recipe, survey: Survey, weight: np.ndarray) -> Choice:
     if recipe.rules.splits_without_gain:
         splits = best > -np.inf
     else:
-        splits = best > (
-            survey.tolerance if recipe.criterion == "squared_error" else NO_GAIN * weight[survey.node]
-        )
+        splits = best > (survey.tolerance if recipe.criterion == "squared_error" else NO_GAIN * weight[survey.node])
     bar = np.minimum(bar, own_bar(survey, column, np.arange(len(column))))
     return Choice(survey.node, column, bar).only(splits)

@@ -42,9 +42,7 @@ def wholes_between(column: Column, low: np.ndarray, high: np.ndarray) -> np.ndar
     for unit in reversed(units):
         below = middle - middle % unit
         nearest = np.where(middle - below > unit // 2, below + unit, below)
-        found = np.where(
-            (np.abs(nearest - middle) <= reach) & (low <= nearest) & (nearest < high), nearest, found
-        )
+        found = np.where((np.abs(nearest - middle) <= reach) & (low <= nearest) & (nearest < high), nearest, found)
     if column.kind == "datetime":  # dates that were stored as times stay dates
         days = (low % MICROSECONDS_PER_DAY == 0) & (high % MICROSECONDS_PER_DAY == 0)
         found = np.where(days, middle - middle % MICROSECONDS_PER_DAY, found)

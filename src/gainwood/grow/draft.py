@@ -48,9 +48,7 @@ class Draft:
             level_code[listed] = data.values[position][level_row[listed]]
         threshold, wide = np.full(len(at), np.nan), np.zeros(len(at), np.int64)
         cut = (engine.rules.kind[column] == BY_THRESHOLD).nonzero()[0]
-        threshold[cut], wide[cut] = self._thresholds(
-            column[cut], facts[cut, ROW_BELOW], facts[cut, ROW_ABOVE]
-        )
+        threshold[cut], wide[cut] = self._thresholds(column[cut], facts[cut, ROW_BELOW], facts[cut, ROW_ABOVE])
         nodes = Nodes.of_leaves(rows, weight, stats, bool(data.n_classes))
         nodes.n_children[at], nodes.column[at] = facts[:, N_BRANCHES], column
         nodes.threshold[at], nodes.wide_threshold[at] = threshold, wide
@@ -58,9 +56,7 @@ class Draft:
         nodes = replace(nodes, level_code=level_code, level_branch=level_branch.astype(np.int32))
         return completed(nodes, data.columns, engine.rules.kind)
 
-    def _thresholds(
-        self, column: np.ndarray, below: np.ndarray, above: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def _thresholds(self, column: np.ndarray, below: np.ndarray, above: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         engine, data = self._engine, self._engine.data
         low, high = np.full((2, len(column)), np.nan)
         chosen = []

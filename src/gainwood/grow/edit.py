@@ -111,9 +111,7 @@ def _grafted(nodes: Nodes, grafts: dict[int, Nodes]) -> tuple[Nodes, np.ndarray]
     """Each graft in the place of a node. Also gives each node's former number, or -1 in a graft."""
     parts = [nodes, *grafts.values()]
     starts = np.cumsum([0, *map(len, parts)])
-    first_child = np.concatenate(
-        [part.first_child + start for part, start in zip(parts, starts, strict=False)]
-    )
+    first_child = np.concatenate([part.first_child + start for part, start in zip(parts, starts, strict=False)])
     joined, stand_in = Nodes.joined(parts), np.arange(starts[-1])
     stand_in[list(grafts)] = starts[1:-1]
     order = stand_in[Nodes.breadth_first(first_child[stand_in], joined.n_children[stand_in], 0)]
@@ -138,7 +136,5 @@ def _flat(nodes: Nodes) -> np.ndarray:
 def _rival(trainer: Trainer, tree: Tree, place: Place, without: Collection[str]) -> Tree | None:
     if not tree.node(place.node).is_leaf:
         return replace(tree, nodes=tree.nodes.pruned(np.arange(tree.n_nodes) == place.node, place.node))
-    position = best_column(
-        trainer, place, (at for at, each in enumerate(tree.columns) if each.name in without)
-    )
+    position = best_column(trainer, place, (at for at, each in enumerate(tree.columns) if each.name in without))
     return None if position is None else trainer.tree_of(forced_split(trainer, place, position))

@@ -91,9 +91,7 @@ class Engine:
 
         def work(start: int, stop: int, thread: int) -> None:
             if n_classes := self.data.n_classes:
-                describe_classes(
-                    nodes, self._y, self.rules.impurity, np.empty(n_classes, np.int64), start, stop
-                )
+                describe_classes(nodes, self._y, self.rules.impurity, np.empty(n_classes, np.int64), start, stop)
             else:
                 describe_numbers(nodes, self._y, start, stop)
 
@@ -106,9 +104,7 @@ class Engine:
             return work(0, n_items, 0)
         step = max(SLOTS_PER_CALL, n_slots // (8 * self.workers.threads))
         ends = sorted({0, *offset.searchsorted(np.arange(step, n_slots, step)).tolist(), n_items})
-        return self.workers.each(
-            lambda at, thread: work(ends[at], ends[at + 1], thread), range(len(ends) - 1), n_slots
-        )
+        return self.workers.each(lambda at, thread: work(ends[at], ends[at + 1], thread), range(len(ends) - 1), n_slots)
 
 
 def check_slots(n_slots: int) -> None:

@@ -16,9 +16,7 @@ def assign_folds(data: Dataset, rows: np.ndarray, n_folds: int, seed: int) -> np
         return _dealt(y.astype(np.uint16) if data.n_classes else _bands(y, n_folds), n_folds, random)
     names = data.group[1][rows]
     group = np.unique(names, return_inverse=True)[1]
-    group[is_blank(names)] = len(rows) + np.arange(
-        np.count_nonzero(is_blank(names))
-    )  # each a group of its own
+    group[is_blank(names)] = len(rows) + np.arange(np.count_nonzero(is_blank(names)))  # each a group of its own
     _, group, sizes = np.unique(group, return_inverse=True, return_counts=True)
     # Groups of like size and like target are spread over the folds.
     likeness = _bands(sizes, n_folds, 8) * 256 + _bands(np.bincount(group, y) / sizes, n_folds)

@@ -175,9 +175,7 @@ def _level_branches(column: Column, given: list[Any]) -> np.ndarray:
     if column.ordered and len(codes) == 1:
         branch[: codes[0]] = 0
     elif column.ordered and np.count_nonzero(np.diff(branch)) > 1:
-        raise InputError(
-            f"{column.name!r} is ordered, so a split cuts it once. Give the last level on the left."
-        )
+        raise InputError(f"{column.name!r} is ordered, so a split cuts it once. Give the last level on the left.")
     return branch ^ branch[0] if column.ordered or column.kind == "boolean" else branch
 
 

@@ -65,9 +65,7 @@ class Frontier:
         self._undivided: tuple[np.ndarray, Division, bool] | None = None
 
     @classmethod
-    def whole_table(
-        cls, engine: Engine, weights: np.ndarray | None, without: Sequence[int] = ()
-    ) -> "Frontier":
+    def whole_table(cls, engine: Engine, weights: np.ndarray | None, without: Sequence[int] = ()) -> "Frontier":
         """One node with every row. The columns at the positions `without` are never searched."""
         n_rows = engine.data.n_rows
         nodes = engine.new_generation(1, n_rows, weights is not None)

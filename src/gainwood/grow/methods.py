@@ -95,13 +95,9 @@ def _criterion(options: Options, data: Dataset) -> str:
     method, name = METHODS[options.method], data.target.name
     if data.n_classes:
         if options.criterion == "squared_error":
-            raise InputError(
-                f"squared_error is for regression, but {name!r} is taken as classes. Set the task."
-            )
+            raise InputError(f"squared_error is for regression, but {name!r} is taken as classes. Set the task.")
         if method.c45 and options.criterion not in (None, "gain_ratio"):
-            raise InputError(
-                f"c45 always scores by gain_ratio. For {options.criterion}, use id3, cart or auto."
-            )
+            raise InputError(f"c45 always scores by gain_ratio. For {options.criterion}, use id3, cart or auto.")
         return options.criterion or method.criterion
     if method.c45:
         raise InputError(f"c45 cannot do regression, and {name!r} is a number. Use auto, cart or id3.")
@@ -141,16 +137,12 @@ def _check_directions(options: Options, data: Dataset) -> None:
     if METHODS[options.method].multiway:
         raise InputError(f"{options.method} cannot grow monotone trees. Use auto or cart.")
     if data.n_classes > 2:
-        raise InputError(
-            f"A monotone tree needs a number or two classes to predict, not {data.n_classes} classes."
-        )
+        raise InputError(f"A monotone tree needs a number or two classes to predict, not {data.n_classes} classes.")
     columns = {column.name: column for column in data.columns}
     for name in names:
         if name not in columns:
             raise unknown("feature column", name, columns)
         if columns[name].kind == "category" and not columns[name].ordered:
-            raise InputError(
-                f"{name!r} is a category, which has no up or down. Give its order with `ordered`."
-            )
+            raise InputError(f"{name!r} is a category, which has no up or down. Give its order with `ordered`.")
         if name in options.increasing and name in options.decreasing:
             raise InputError(f"{name!r} cannot be both increasing and decreasing.")

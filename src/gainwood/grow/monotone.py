@@ -9,9 +9,7 @@ from gainwood.tree.nodes import Nodes
 UNBOUNDED = np.array([-np.inf, np.inf])
 
 
-def child_bounds(
-    bounds: np.ndarray, signs: np.ndarray, child_stats: np.ndarray, n_classes: int
-) -> np.ndarray:
+def child_bounds(bounds: np.ndarray, signs: np.ndarray, child_stats: np.ndarray, n_classes: int) -> np.ndarray:
     """The lowest and highest prediction under each child of some two-way splits, fenced between the means."""
     means = child_stats[:, -1] / child_stats.sum(axis=1) if n_classes else child_stats[:, 0]
     fence = np.clip(means[::2] / 2 + means[1::2] / 2, bounds[:, 0], bounds[:, 1])

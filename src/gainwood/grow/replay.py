@@ -40,9 +40,7 @@ def replay(table: Frontier, tree: Tree) -> Iterator[tuple[slice, Frontier]]:
             )
 
 
-def _branches(
-    table: Frontier, tree: Tree, numbers: np.ndarray, split: np.ndarray, rows: np.ndarray
-) -> np.ndarray:
+def _branches(table: Frontier, tree: Tree, numbers: np.ndarray, split: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """The branch that rows[i] takes at node numbers[split[i]]."""
     nodes, values = tree.nodes, table.engine.data.values
     order = np.concatenate([numbers, ranges(nodes.first_child[numbers], nodes.n_children[numbers])])
@@ -50,9 +48,7 @@ def _branches(
     predictor, branch = Predictor(stumps, table.engine.workers.threads), np.empty(len(rows), np.int32)
     for start in range(0, len(rows), SLOTS_AT_ONCE):
         part = slice(start, start + SLOTS_AT_ONCE)
-        reached = predictor.leaves(
-            {at: values[at][rows[part]] for at in stumps.used}, len(rows[part]), split[part]
-        )
+        reached = predictor.leaves({at: values[at][rows[part]] for at in stumps.used}, len(rows[part]), split[part])
         branch[part] = reached - stumps.nodes.first_child[split[part]]
     for position, mine in by_column(stumps.nodes.column[split]) if tree.blends else ():
         branch[mine[is_blank(values[position][rows[mine]])]] = SHARED

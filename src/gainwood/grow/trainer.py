@@ -48,9 +48,7 @@ class Trainer(Shaper):
     def notes(self) -> list[str]:
         notes = []
         if self.row_names:
-            notes.append(
-                f"Not split on {listed(self.row_names, 'or', 6)}: nearly every row has a value of its own."
-            )
+            notes.append(f"Not split on {listed(self.row_names, 'or', 6)}: nearly every row has a value of its own.")
         if self._tunes and self.data.n_rows < FEWEST_ROWS_TO_TUNE:
             notes.append(f"With fewer than {FEWEST_ROWS_TO_TUNE} rows the size of the tree cannot be tuned.")
         return notes
@@ -66,11 +64,7 @@ class Trainer(Shaper):
         return Frontier.whole_table(self.engine, weights, left_out)
 
     def fit(
-        self,
-        weights: np.ndarray | None = None,
-        *,
-        without: Collection[str] = (),
-        tuning: Tuning | None = None,
+        self, weights: np.ndarray | None = None, *, without: Collection[str] = (), tuning: Tuning | None = None
     ) -> Fitted:
         """`weights`, a mask or numbers, multiply the table's own.
 
@@ -91,9 +85,7 @@ class Trainer(Shaper):
 
         if recipe.rules.c45:
             grown = self.tree_of(c45.collapsed(tree()))
-            nodes = (
-                c45.pruned(self.engine, grown, present.nonzero()[0], weights) if recipe.prune else grown.nodes
-            )
+            nodes = c45.pruned(self.engine, grown, present.nonzero()[0], weights) if recipe.prune else grown.nodes
             return Fitted(self.tree_of(self.sized(nodes)), Tuning(), grown)
         if not recipe.prune:
             return self.shaped(tree(), Tuning())
@@ -106,9 +98,7 @@ class Trainer(Shaper):
         small = self.engine.lists.size <= lookahead.MOST_CELLS
         if recipe.rules.self_tuning and small and 0 < tuning.strength < 1:
             trial_price = max(price, self._price_of_limit(tree())) if recipe.max_leaves else price
-            growth["revise"] = lookahead.looking_ahead(
-                recipe, trial_price, self._least_cost(trial_price), price
-            )
+            growth["revise"] = lookahead.looking_ahead(recipe, trial_price, self._least_cost(trial_price), price)
             growth["revised_depth"] = lookahead.GENERATIONS
         return self.shaped(tree(**growth), tuning)
 
@@ -119,10 +109,7 @@ class Trainer(Shaper):
     def _price_of_limit(self, nodes: Nodes) -> float:
         """The price per leaf at which a tree keeps `max_leaves` of its own accord."""
         strengths = np.sort(self.strengths(nodes))[::-1]
-        return (
-            strengths[min((self.recipe.max_leaves or 1) - 1, len(nodes) - 1)]
-            * pruning_cost(nodes, self.recipe)[0]
-        )
+        return strengths[min((self.recipe.max_leaves or 1) - 1, len(nodes) - 1)] * pruning_cost(nodes, self.recipe)[0]
 
     def _forest(self, table: Frontier, masks: Sequence[np.ndarray], doing: str, **growth: Any) -> Nodes:
         """The tree of masks[i] has the root 2·i."""
@@ -147,9 +134,7 @@ class Trainer(Shaper):
             forest = self.tree_of(self._forest(table, [present & (fold != each) for each in folds], "Tuning"))
             held = ((folds.start <= fold) & (fold < folds.stop)).nonzero()[0]
             values = {at: data.values[at][held] for at in forest.used}
-            leaves = Predictor(forest, self.workers.threads).leaves(
-                values, len(held), 2 * (fold[held] - first)
-            )
+            leaves = Predictor(forest, self.workers.threads).leaves(values, len(held), 2 * (fold[held] - first))
             sums = held_out_sums(forest, leaves, data.y[held], None if weights is None else weights[held])
             losses.append(self.losses(forest, sums))
         return self.tuning(functools.reduce(operator.add, losses))

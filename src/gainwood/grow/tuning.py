@@ -34,13 +34,8 @@ def held_out_sums(forest: Tree, leaves: np.ndarray, y: np.ndarray, weights: np.n
     """Per leaf, the held-out weight of each class; or Σw, Σw·d and Σw·d², with d the distance from the root's mean."""
     nodes, n_classes = forest.nodes, len(forest.classes)
     if n_classes:
-        return (
-            np.bincount(leaves * n_classes + y, weights, len(nodes) * n_classes).reshape(-1, n_classes) * 1.0
-        )
-    above, weights = (
-        y - nodes.value[nodes.root_of[leaves], 0],
-        np.ones(len(y)) if weights is None else weights,
-    )
+        return np.bincount(leaves * n_classes + y, weights, len(nodes) * n_classes).reshape(-1, n_classes) * 1.0
+    above, weights = (y - nodes.value[nodes.root_of[leaves], 0], np.ones(len(y)) if weights is None else weights)
     return np.column_stack([np.bincount(leaves, weights * above**power, len(nodes)) for power in range(3)])
 
 
@@ -66,12 +61,8 @@ def held_out_losses(forest: Tree, strengths: np.ndarray, held: np.ndarray, shrin
         for each, values in enumerate(estimates.transpose(1, 0, 2), first):
             if forest.classes:
                 costs = relative_costs(forest.costs, len(forest.classes))
-                mistakes[each] = by_strength(
-                    (held * costs.T[choose_labels(values, forest.costs)]).sum(axis=1)
-                )
-                squared[each] = by_strength(
-                    weight[at] + (values * (weight[at, None] * values - 2 * held)).sum(axis=1)
-                )
+                mistakes[each] = by_strength((held * costs.T[choose_labels(values, forest.costs)]).sum(axis=1))
+                squared[each] = by_strength(weight[at] + (values * (weight[at, None] * values - 2 * held)).sum(axis=1))
             else:
                 above = values[:, 0] - nodes.value[nodes.root_of[at], 0]
                 squared[each] = by_strength(held[:, 2] + above * (held[:, 0] * above - 2 * held[:, 1]))

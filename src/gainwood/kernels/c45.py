@@ -121,13 +121,7 @@ def _trial(state: Pruning, sample: Sample, routes: Routes, root: int, frame: np.
 
 @part
 def _push_children(
-    state: Pruning,
-    sample: Sample,
-    routes: Routes,
-    test: int,
-    frame: np.ndarray,
-    stack: np.ndarray,
-    height: int,
+    state: Pruning, sample: Sample, routes: Routes, test: int, frame: np.ndarray, stack: np.ndarray, height: int
 ) -> bool:
     """Deals the frame's rows to frames for the children of `test`: in place, unless blanks must be copied."""
     start, stop, free, n_children = frame[START], frame[STOP], frame[FREE], state.n_children[test]
@@ -161,11 +155,7 @@ def _push_children(
         sample.row[at + shift], sample.weight[at + shift] = sample.row[at], sample.weight[at]
     for child in range(n_children):
         pushed = stack[height + child]
-        pushed[NODE], pushed[VISITED], pushed[FREE] = (
-            state.first_child[test] + child,
-            0,
-            end if n_blanks else free,
-        )
+        pushed[NODE], pushed[VISITED], pushed[FREE] = (state.first_child[test] + child, 0, end if n_blanks else free)
         pushed[START], pushed[STOP] = (cursor[child - 1] if child else free) + shift, cursor[child] + shift
     return True
 

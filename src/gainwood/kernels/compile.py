@@ -34,9 +34,8 @@ def kernel(function: Function) -> Function:
 
 def part(function: Function) -> Function:
     """Compile a function that only kernels call. Its code ends up inside theirs."""
-    return cast(
-        Function, numba.njit(**_SETTINGS | {"no_cpython_wrapper": True, "forceinline": True})(function)
-    )
+    settings: dict[str, Any] = {**_SETTINGS, "no_cpython_wrapper": True, "forceinline": True}
+    return cast(Function, numba.njit(**settings)(function))
 
 
 def passage(function: Function) -> Function:

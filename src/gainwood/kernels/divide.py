@@ -6,16 +6,7 @@ import numpy as np
 from numpy import uint32, uint64
 
 from gainwood.kernels.compile import int64, kernel, part
-from gainwood.kernels.layout import (
-    BLANK,
-    CONSTANT,
-    ENTROPY,
-    FLAG_BITS,
-    NEW_VALUE,
-    SHARED,
-    Division,
-    Generation,
-)
+from gainwood.kernels.layout import BLANK, CONSTANT, ENTROPY, FLAG_BITS, NEW_VALUE, SHARED, Division, Generation
 
 
 @kernel
@@ -176,13 +167,7 @@ def divide_lists(
 
 @part
 def _deal_to_two(
-    entries: np.ndarray,
-    new_entry: np.ndarray,
-    shift: int,
-    left: int,
-    right: int,
-    block: np.ndarray,
-    out: np.ndarray,
+    entries: np.ndarray, new_entry: np.ndarray, shift: int, left: int, right: int, block: np.ndarray, out: np.ndarray
 ) -> None:
     """No branch depends on the side of a row, which cannot be guessed.
 
@@ -233,9 +218,7 @@ def _deal_to_many(
             _append(out, cursors, uint64(branch), moved, value)
         else:
             for child in range(len(starts) - 1):
-                _append(
-                    out, cursors, uint64(child), moved + (starts[child + 1] - n_shared << FLAG_BITS), value
-                )
+                _append(out, cursors, uint64(child), moved + (starts[child + 1] - n_shared << FLAG_BITS), value)
 
 
 @part

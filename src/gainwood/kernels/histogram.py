@@ -52,7 +52,7 @@ class Parts(NamedTuple):
 def key_of(value: float, whole: bool) -> int:
     if whole:
         return int64(BLANK_KEY) if value == LEAST_KEY else int64(value) - 1
-    bits = np.float64(value).view(np.int64)
+    bits = int64(np.float64(value).view(np.int64))
     key = -(bits & BLANK_KEY) if bits < 0 else bits
     return key if value == value else int64(BLANK_KEY)
 
@@ -64,9 +64,7 @@ def write_keys(values: np.ndarray, whole: bool, out: np.ndarray) -> None:
 
 
 @kernel
-def assign_bins(
-    keys: np.ndarray, edges: np.ndarray, low: np.ndarray, high: np.ndarray, out: np.ndarray
-) -> None:
+def assign_bins(keys: np.ndarray, edges: np.ndarray, low: np.ndarray, high: np.ndarray, out: np.ndarray) -> None:
     """out[row] is how many of the MOST_BINS `edges` lie below the key. `low` and `high` span each bin."""
     for row in range(len(keys)):
         key, found = keys[row], uint64(0)

@@ -79,9 +79,7 @@ def judge(runs: Runs, nodes: Totals, rules: Rules, bars: np.ndarray, scratch: Sc
         bar, margin = (bars[run], np.inf) if len(bars) else (-np.inf, 0.0)
         bounds = nodes.bounds[node : node + 1]
         # Counts can pass the length of any table of logarithms, so they are taken for weights.
-        goal = goal_for(
-            rules, column, scratch.sums, nodes.width[node], nodes.centre[node], n_rows > 0, bounds, margin
-        )
+        goal = goal_for(rules, column, scratch.sums, nodes.width[node], nodes.centre[node], n_rows > 0, bounds, margin)
         bit = worth_of_a_bit(rules, nodes.cost[node], goal.weight, n_rows)
         score, cut, blank_branch = -np.inf, 0, 1 if n_filled < n_cells else NO_BLANKS
         if rules.kind[column] == BY_THRESHOLD:
@@ -120,10 +118,7 @@ def _load(runs: Runs, start: int, n_cells: int, nodes: Totals, node: int, scratc
         for each in range(width):
             table[cell, each] = 0.0
         if nodes.place.shape[1] == 0:
-            table[cell, 0], table[cell, 1] = (
-                runs.tally[start + cell, WEIGHT],
-                runs.tally[start + cell, RESIDUAL],
-            )
+            table[cell, 0], table[cell, 1] = (runs.tally[start + cell, WEIGHT], runs.tally[start + cell, RESIDUAL])
         for label in range(nodes.place.shape[1]):
             weight, place = runs.tally[start + cell, label], nodes.place[node, label]
             table[cell, 0] += weight
@@ -193,9 +188,7 @@ def _ceiling(goal: Goal, scratch: Scratch, cell: int, tally: np.ndarray) -> floa
 
 
 @part
-def _gain_by_corners(
-    goal: Goal, sums: np.ndarray, weight: float, residual: float, tally: np.ndarray
-) -> float:
+def _gain_by_corners(goal: Goal, sums: np.ndarray, weight: float, residual: float, tally: np.ndarray) -> float:
     """The weight and residual that go left lie in a parallelogram. Gain is convex, so a corner has the most.
 
     With two classes the corners move all or none of each. For numbers, Cauchy and Schwarz limit how far the
@@ -219,9 +212,7 @@ def _gain_by_corners(
         left_residual = sums[LEFT, 1] + base + (corner & 1) * step + (corner >> 1) * side
         right, right_residual = goal.weight - left, goal.residual - left_residual
         cost = _side_cost(goal, left, left_residual) + _side_cost(goal, right, right_residual)
-        gain = (
-            np.inf if numbers and min(left, right) <= NO_SHARE * goal.weight else max(gain, goal.cost - cost)
-        )
+        gain = np.inf if numbers and min(left, right) <= NO_SHARE * goal.weight else max(gain, goal.cost - cost)
         if goal.bounded:
             broken &= _broken_limits(goal, left, left_residual, right, right_residual)
     return -np.inf if goal.bounded and broken else min(gain, most)

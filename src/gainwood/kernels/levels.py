@@ -27,14 +27,7 @@ class Scratch(NamedTuple):
 
 @passage
 def part_levels(
-    goal: Goal,
-    rules: Rules,
-    column: int,
-    scratch: Scratch,
-    n_levels: int,
-    n_filled: int,
-    bit: float,
-    bar: float,
+    goal: Goal, rules: Rules, column: int, scratch: Scratch, n_levels: int, n_filled: int, bit: float, bar: float
 ) -> tuple[float, float, float]:
     """The merit and the charge of a column's best split, and for a branch per level their sum of w·log2(w).
 

@@ -53,10 +53,7 @@ def pack_keys(bits: np.ndarray, whole: bool, row_bits: int, keys: np.ndarray) ->
         blank = (pattern < 0) & (magnitude == 0) if whole else magnitude > _INFINITY
         ordinal = pattern - 1 if whole else (-magnitude if pattern < 0 else magnitude)
         bits[row] = BLANK_ORDINAL if blank else ordinal
-        low, high = (
-            min(low, BLANK_ORDINAL if blank else ordinal),
-            max(high, -BLANK_ORDINAL if blank else ordinal),
-        )
+        low, high = (min(low, BLANK_ORDINAL if blank else ordinal), max(high, -BLANK_ORDINAL if blank else ordinal))
         used |= 0 if blank else ordinal
     blank_key, span, dropped = ~uint64(0) >> uint64(row_bits), uint64(high) - uint64(low), uint64(0)
     while span >> dropped >= blank_key:
@@ -75,9 +72,7 @@ def unpack_keys(keys: np.ndarray, ordinals: np.ndarray, exact: bool, row_bits: i
     before = ~keys[0]
     for at in range(len(keys)):
         key = keys[at]
-        flags = (NEW_VALUE if key >> shift != before >> shift else 0) | (
-            BLANK if key >> shift == blank_key else 0
-        )
+        flags = (NEW_VALUE if key >> shift != before >> shift else 0) | (BLANK if key >> shift == blank_key else 0)
         out[at] = int64(key & mask) << FLAG_BITS | flags
         before = key
     if exact:

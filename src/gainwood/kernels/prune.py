@@ -89,9 +89,7 @@ def best_by_size(
                         best, best_share = found, own
                 least[start[child, 1] + total - 1], share[start[child, 1] + total - 1] = best, best_share
         for total in range(room[node, 0]):
-            least[start[node, 0] + total] = (
-                min(cost[node], least[start[first, 1] + total]) if total else cost[node]
-            )
+            least[start[node, 0] + total] = min(cost[node], least[start[first, 1] + total]) if total else cost[node]
 
 
 @kernel

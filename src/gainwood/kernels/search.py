@@ -124,9 +124,7 @@ def _examine(
             sums[TOTAL, each] = nodes.sums[node, each] - (sums[BLANKS, each] if rules.c45 else 0.0)
         weight, weighted = nodes.sums[node, 0], len(nodes.weight) > 0
         margin = np.inf if not surveying else C45_EPSILON * weight if rules.c45 else 0.0
-        goal = goal_for(
-            rules, column, sums, width, nodes.centre[node], weighted, bounds[node : node + 1], margin
-        )
+        goal = goal_for(rules, column, sums, width, nodes.centre[node], weighted, bounds[node : node + 1], margin)
         bit = worth_of_a_bit(rules, nodes.cost[node], weight, n_rows)
         if by_threshold:
             first, last = rules.min_leaf, min(n_filled, n_rows - rules.min_leaf)
@@ -148,9 +146,7 @@ def _examine(
                 )
                 n_levels, at = n_levels + 1, at + size
             filled_levels = n_levels - (blank_branch == 1)
-            score, charge, spread = part_levels(
-                goal, rules, column, scratch, n_levels, filled_levels, bit, bar
-            )
+            score, charge, spread = part_levels(goal, rules, column, scratch, n_levels, filled_levels, bit, bar)
             blank_branch = scratch.branch[n_levels - 1] if blank_branch == 1 else blank_branch
         if rules.c45:
             information = x_log_x(goal, weight) - spread - x_log_x(goal, sums[BLANKS, 0])
@@ -158,9 +154,7 @@ def _examine(
 
 
 @part
-def _add_up(
-    nodes: Generation, entries: np.ndarray, until: int, width: int, sums: np.ndarray, into: int
-) -> int:
+def _add_up(nodes: Generation, entries: np.ndarray, until: int, width: int, sums: np.ndarray, into: int) -> int:
     """Afterwards sums[into] describes the entries, up to the next with the flag `until`. Gives their number."""
     for each in range(width):
         sums[into, each] = 0.0

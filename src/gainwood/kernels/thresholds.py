@@ -9,7 +9,18 @@ from numpy import uint64
 
 from gainwood.kernels.compile import part, passage
 from gainwood.kernels.layout import C45_EPSILON, ENTROPY, FLAG_BITS, GINI, NEW_VALUE, TOO_CLOSE, Generation
-from gainwood.kernels.score import BLANKS, LEFT, LEFT_TERMS, RIGHT_TERMS, TOTAL, Goal, class_cost, class_term, merit, residual_cost
+from gainwood.kernels.score import (
+    BLANKS,
+    LEFT,
+    LEFT_TERMS,
+    RIGHT_TERMS,
+    TOTAL,
+    Goal,
+    class_cost,
+    class_term,
+    merit,
+    residual_cost,
+)
 
 BLOCK = 16
 
@@ -21,7 +32,14 @@ def is_cut(entry: int) -> bool:
 
 @passage
 def best_cut(
-    goal: Goal, nodes: Generation, entries: np.ndarray, first: int, last: int, n_blanks: int, sums: np.ndarray, bar: float
+    goal: Goal,
+    nodes: Generation,
+    entries: np.ndarray,
+    first: int,
+    last: int,
+    n_blanks: int,
+    sums: np.ndarray,
+    bar: float,
 ) -> tuple[float, int, float, bool]:
     """Scans with the `n_blanks` on the right, then on the left. Also gives whether the best has them left."""
     best, cut, weight, with_blanks = -np.inf, 0, 0.0, False

@@ -36,9 +36,7 @@ class Change:
 def ways(split: Split, value: float) -> list[tuple[int, float]]:
     """The branches that an encoded value takes, each with its share."""
     branch = split.branch(value)
-    return (
-        [(branch, 1.0)] if branch is not None else [each for each in enumerate(split.blank_shares) if each[1]]
-    )
+    return [(branch, 1.0)] if branch is not None else [each for each in enumerate(split.blank_shares) if each[1]]
 
 
 def predictions_of(tree: Tree, estimates: np.ndarray) -> list[Level]:
@@ -71,9 +69,7 @@ class WhatIf:
         if value != value:
             return Change(column.name, test, None, outcome, size)
         if column.has_levels:
-            alike = [
-                column.levels[int(each[1])] for each in changing if (each[0], each[3]) == (size, outcome)
-            ]
+            alike = [column.levels[int(each[1])] for each in changing if (each[0], each[3]) == (size, outcome)]
             return Change(column.name, levels_test(column, alike, 8), alike[0], outcome, size)
         if now != now and sum(each[3] == outcome for each in changing) == len(options) - 1:
             test = "is not blank"
@@ -99,9 +95,7 @@ class WhatIf:
         return estimates
 
 
-def _parted(
-    split: Split, values: list[float], group: Sequence[int]
-) -> list[tuple[int, Sequence[int], float]]:
+def _parted(split: Split, values: list[float], group: Sequence[int]) -> list[tuple[int, Sequence[int], float]]:
     """Which of the `group`'s values take each branch, and with what share."""
     first, some = split.conditions[0], values[group[0]]
     if some == some and isinstance(first, AtMost):

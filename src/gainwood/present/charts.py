@@ -33,10 +33,7 @@ def size_chart(validation: Validation, leaves: int) -> str:
     sizes = sorted({*(max(point.leaves, 1) for point in points), leaves})
     lines = {"training": [each.training for each in points], "held-out": [each.held_out for each in points]}
     low, high = min(map(min, lines.values())), max(map(max, lines.values()))
-    x, y = (
-        _scale(math.log(sizes[0]), math.log(sizes[-1]), LEFT, RIGHT),
-        _scale(low, high, BOTTOM - 8, TOP + 8),
-    )
+    x, y = (_scale(math.log(sizes[0]), math.log(sizes[-1]), LEFT, RIGHT), _scale(low, high, BOTTOM - 8, TOP + 8))
 
     here = x(math.log(leaves))
     marks = [
@@ -44,16 +41,10 @@ def size_chart(validation: Validation, leaves: int) -> str:
         Lettering(12).written(["this tree"], here, TOP - 20, "middle"),
     ]
     training_is_higher = points[-1].training >= points[-1].held_out
-    for (name, scores), colour, dashes in zip(
-        lines.items(), (QUIET, COLOURS[0]), ("6 4", "none"), strict=True
-    ):
-        dots = [
-            (x(math.log(max(each.leaves, 1))), y(score)) for each, score in zip(points, scores, strict=True)
-        ]
+    for (name, scores), colour, dashes in zip(lines.items(), (QUIET, COLOURS[0]), ("6 4", "none"), strict=True):
+        dots = [(x(math.log(max(each.leaves, 1))), y(score)) for each, score in zip(points, scores, strict=True)]
         path = "L".join(f"{left:.1f} {top:.1f}" for left, top in dots)
-        marks.append(
-            f'<path d="M{path}" fill="none" stroke="{colour}" stroke-width="2" stroke-dasharray="{dashes}"/>'
-        )
+        marks.append(f'<path d="M{path}" fill="none" stroke="{colour}" stroke-width="2" stroke-dasharray="{dashes}"/>')
         marks += [f'<circle cx="{left:.1f}" cy="{top:.1f}" r="2.5" fill="{colour}"/>' for left, top in dots]
         raised = 16 * ((name == "training") == training_is_higher)
         marks.append(Lettering(12, colour, bold=True).written([name], RIGHT + 8, dots[-1][1] - raised))

@@ -179,10 +179,7 @@ class _Wording:
         """Those that moved, then the largest."""
         return sorted(
             self._found.leaves,
-            key=lambda each: (
-                not (each.outcome_moved or each.share_moved),
-                -max(each.share_before, each.share_after),
-            ),
+            key=lambda each: (not (each.outcome_moved or each.share_moved), -max(each.share_before, each.share_after)),
         )[:most]
 
     def leaves(self, most: int) -> Grid:
@@ -207,9 +204,7 @@ class _Wording:
         rows = [
             (
                 plain(each.column),
-                " → ".join(
-                    "?" if at is None else percent(at) for at in (each.blank_before, each.blank_after)
-                ),
+                " → ".join("?" if at is None else percent(at) for at in (each.blank_before, each.blank_after)),
                 "moved" * ((each.column, "blanks") in changed),
                 "" if each.unseen_after is None else percent(each.unseen_after),
                 "moved" * ((each.column, "unseen") in changed),

@@ -37,9 +37,7 @@ class Clause:
             clause = replace(self, blank=self.blank and branch == split.blank_branch and not blends)
             if self.column.has_levels:
                 clause = replace(clause, levels=tuple(passing[branch]), filled=bool(passing[branch]))
-            elif isinstance(condition, AtMost) and (
-                self.at_most is None or condition.threshold < self.at_most
-            ):
+            elif isinstance(condition, AtMost) and (self.at_most is None or condition.threshold < self.at_most):
                 clause = replace(clause, at_most=condition.threshold)
             elif isinstance(condition, Above) and (self.above is None or condition.threshold > self.above):
                 clause = replace(clause, above=condition.threshold)
@@ -85,7 +83,5 @@ def leaf_clauses(tree: Tree) -> Iterator[tuple[Node, tuple[Clause, ...]]]:
             continue
         name = split.column.name
         narrowed = clauses.get(name, Clause(split.column)).narrowed(split, tree.blends)
-        branches = [
-            (child, clauses | {name: each}) for child, each in zip(node.children, narrowed, strict=True)
-        ]
+        branches = [(child, clauses | {name: each}) for child, each in zip(node.children, narrowed, strict=True)]
         waiting.extend(reversed(branches))

@@ -38,9 +38,7 @@ def of_prune(record: Record, tree: Tree, number: int) -> Edit:
     return _edit("prune", record, tree, number, [said])
 
 
-def _edit(
-    action: Literal["split", "prune"], record: Record, tree: Tree, number: int, said: list[str]
-) -> Edit:
+def _edit(action: Literal["split", "prune"], record: Record, tree: Tree, number: int, said: list[str]) -> Edit:
     gains = _whole_gain(record.tree), _whole_gain(tree)
     said.append(
         f"The whole tree gained {_figure(tree, gains[0])} on its training rows with "

@@ -86,9 +86,7 @@ class Explanation:
 def explain(tree: Tree, source: Source, row: int | None = None) -> Explanation:
     """The one row of `source`, or that at the position `row`."""
     if row is None and source.height != 1:
-        raise InputError(
-            f"Give one row to explain, such as a dict of values; this has {source.height:,} rows."
-        )
+        raise InputError(f"Give one row to explain, such as a dict of values; this has {source.height:,} rows.")
     row = row or 0
     encoded = new_values(source, tree.columns, tree.used)
     values = {at: math.nan if is_blank(cells[row:])[0] else cells.item(row) for at, cells in encoded.items()}
@@ -158,13 +156,7 @@ def _step(node: Node, split: Split, value: float, shown: Value) -> Step:
         node=node.number,
         column=split.column.name,
         value=shown,
-        status="known"
-        if branch is not None
-        else "blank"
-        if shown is None
-        else "unseen"
-        if value < 0
-        else "unmet",
+        status="known" if branch is not None else "blank" if shown is None else "unseen" if value < 0 else "unmet",
         test=None if branch is None else branch_test(split, branch, MOST_LEVELS, or_blank=False),
         child=child.number,
         share=split.blank_shares[split.blank_branch] if branch is None else 1.0,
@@ -202,9 +194,7 @@ def _answer(explanation: Explanation) -> list[str]:
 
 def _path(explanation: Explanation) -> list[str]:
     tree = explanation.tree
-    lines = paragraphs(
-        [f"Start with all {counted(tree.root.rows, 'training row')}: {figures.shares_text(tree.root)}."]
-    )
+    lines = paragraphs([f"Start with all {counted(tree.root.rows, 'training row')}: {figures.shares_text(tree.root)}."])
     for number, step in enumerate(explanation.steps, 1):
         child, lead = tree.node(step.child), f"{number}. "
         group = f"Node {step.child}, {_group(child)}."
@@ -233,13 +223,9 @@ def _sentence(tree: Tree, step: Step) -> str:
     said = f"{step.column} is {'blank' if step.value is None else value}"
     if step.test is not None:
         return (
-            f"{said}."
-            if step.test.startswith("= ")
-            else f"{said}, which is {_in_words(tree, step.column, step.test)}."
+            f"{said}." if step.test.startswith("= ") else f"{said}, which is {_in_words(tree, step.column, step.test)}."
         )
-    said += {"unseen": ", which training never met", "unmet": ", which no training row here had"}.get(
-        step.status, ""
-    )
+    said += {"unseen": ", which training never met", "unmet": ", which no training row here had"}.get(step.status, "")
     if tree.blends:
         share = figures.percent(step.share)
         return f"{said}, so the row is shared among the branches. The largest takes {share}."

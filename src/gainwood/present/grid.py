@@ -24,9 +24,7 @@ class Grid(NamedTuple):
         widths[0] = min(widths[0], max(WIDTH - sum(widths[1:]) - 2 * len(widths), NARROWEST_LABEL))
         lines = []
         for label, *cells in rows:
-            first, *more = (
-                [label] if cell_len(label) <= widths[0] else wrapped(label, widths[0] - 2, cell_len)
-            )
+            first, *more = [label] if cell_len(label) <= widths[0] else wrapped(label, widths[0] - 2, cell_len)
             padded = map(_padded, (first, *cells), widths, self.alignment)
             lines += [f"  {'  '.join(padded)}".rstrip(), *(f"    {each}" for each in more)]
         return lines

@@ -39,9 +39,7 @@ def to_html(record: Record, *, title: str | None = None, max_leaves: int | None 
     drawn, palette = opened | shown_nodes(tree, max_leaves=MOST_LEAVES), palette_for(tree)
     boxes, fields = boxes_of(tree, drawn, palette, foldable=True), form_fields(tree)
     is_open = set(tree.nodes.parent[opened].tolist())
-    placed = arrange(
-        boxes, [at for at, box in enumerate(boxes) if not at or boxes[box.parent].node in is_open]
-    )
+    placed = arrange(boxes, [at for at, box in enumerate(boxes) if not at or boxes[box.parent].node in is_open])
     used = {field.name for field in fields}
     return render(
         "report.html",
@@ -85,10 +83,7 @@ def _verdict(record: Record, used: set[str]) -> dict[str, Any]:
         scores.append((validation.baseline, f"baseline: always guessing {guess}"))
         tiles = [(score_text(metric, score), words) for score, words in scores]
     if leaking:
-        tone, conclusion = (
-            "bad",
-            "Do not trust this tree yet: it uses a column that may give the answer away.",
-        )
+        tone, conclusion = ("bad", "Do not trust this tree yet: it uses a column that may give the answer away.")
     elif validation and record.edits:
         tone, conclusion = "warn", "This tree was edited by hand after it was tested."
     findings = finding_lines(record.findings)
@@ -105,9 +100,7 @@ def _rules(tree: Tree) -> dict[str, Any]:
             "mark": "*" * bool(overruled[rule.node]),
             "rank": tree.labels.item(rule.node) if tree.classes else rule.prediction,
             "interval": interval_text(tree, rule),
-            "figures": [
-                figures.target_figure(tree, each) for each in (rule.mean, rule.spread) if each is not None
-            ],
+            "figures": [figures.target_figure(tree, each) for each in (rule.mean, rule.spread) if each is not None],
         }
         for rule in largest
     ]

@@ -56,9 +56,7 @@ def script_data(record: Record, boxes: Sequence[Box], fields: Sequence[Field]) -
         "costs": None if tree.costs is None else (tree.costs / (tree.costs.max() or 1)).tolist(),
         "tolerance": LABEL_TOLERANCE,
         "spacing": [layout.GAP, layout.LEAST_BEND, layout.MOST_BEND, layout.BEND_PER_WIDTH],
-        "boxes": [
-            [box.node, box.parent, box.width, box.height, box.label_height, box.start] for box in boxes
-        ],
+        "boxes": [[box.node, box.parent, box.width, box.height, box.label_height, box.start] for box in boxes],
         "nodes": nodes,
     }
 
@@ -86,9 +84,7 @@ def _routing(node: Node, fields: dict[str, Field]) -> dict[str, Any]:
 def _details(record: Record, node: Node, overruled: bool) -> dict[str, Any]:
     """`tables` are lists of rows, each with its headings first."""
     tree = node.tree
-    facts = [
-        f"{figures.rows_text(node)} in training, {figures.percent(node.weight / tree.root.weight)} of all."
-    ]
+    facts = [f"{figures.rows_text(node)} in training, {figures.percent(node.weight / tree.root.weight)} of all."]
     if node.is_leaf:
         facts.append(f"Predicts {figures.prediction_text(node)}.")
         facts += [figures.why_overruled(node)] * overruled
@@ -113,11 +109,7 @@ def _class_table(node: Node) -> list[list[str]]:
     counts, shares, chances = node.counts, figures.class_shares(node), node.probabilities
     met = sorted((at for at, count in enumerate(counts) if count), key=lambda at: -counts[at])[:MOST_CLASSES]
     rows = [["Class", "Count", "Share", "Estimate"]] + [
-        [
-            level_text(node.tree.classes[at]),
-            amount(counts[at]),
-            *map(figures.percent, (shares[at], chances[at])),
-        ]
+        [level_text(node.tree.classes[at]), amount(counts[at]), *map(figures.percent, (shares[at], chances[at]))]
         for at in met
     ]
     estimates_differ = node.is_leaf and any(row[2] != row[3] for row in rows[1:])

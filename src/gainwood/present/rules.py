@@ -56,10 +56,7 @@ _ORDERS: dict[str, Callable[[Rule, Tree], Any]] = {
     "tree": lambda rule, tree: 0,
     "rows": lambda rule, tree: -rule.rows,
     "confidence": lambda rule, tree: (-(rule.confidence or 0), rule.spread or 0, -rule.rows),
-    "prediction": lambda rule, tree: (
-        tree.labels[rule.node] if tree.classes else rule.prediction,
-        -rule.rows,
-    ),
+    "prediction": lambda rule, tree: (tree.labels[rule.node] if tree.classes else rule.prediction, -rule.rows),
 }
 
 
@@ -74,8 +71,7 @@ def rules(tree: Tree, *, sort: str = "tree", predicts: Level | None = None) -> "
         if label is None or tree.labels[leaf.number] == label
     ]
     return Rules(
-        tree,
-        sorted(found, key=lambda rule: (sort == "confidence" and not rule.rows, _ORDERS[sort](rule, tree))),
+        tree, sorted(found, key=lambda rule: (sort == "confidence" and not rule.rows, _ORDERS[sort](rule, tree)))
     )
 
 
@@ -111,9 +107,7 @@ class Rules(Sequence[Rule]):
                 "node": nodes,
                 "condition": pl.Series([rule.condition for rule in self], dtype=pl.String),
                 "prediction": pl.Series(predictions.tolist(), strict=False).gather(nodes),
-                "rows": pl.Series(
-                    [rule.rows for rule in self], dtype=pl.Float64 if tree.blends else pl.Int64
-                ),
+                "rows": pl.Series([rule.rows for rule in self], dtype=pl.Float64 if tree.blends else pl.Int64),
                 **{name: numbers([getattr(rule, name) for rule in self]) for name in measures},
                 "low": numbers([rule.interval[0] if rule.interval else None for rule in self]),
                 "high": numbers([rule.interval[1] if rule.interval else None for rule in self]),
@@ -141,9 +135,7 @@ class Rules(Sequence[Rule]):
         count = count if len(self) == tree.n_leaves else f"{len(self):,} of the {count}"
         overruled = figures.overruled(tree)
         blocks = [self._block(rule, "*" * bool(overruled[rule.node])) for rule in self]
-        return "\n\n".join(
-            [f"{count} for {plain(tree.target.name)}", *blocks, "\n".join(paragraphs(self.notes()))]
-        )
+        return "\n\n".join([f"{count} for {plain(tree.target.name)}", *blocks, "\n".join(paragraphs(self.notes()))])
 
     __repr__ = __str__
 
@@ -159,9 +151,7 @@ class Rules(Sequence[Rule]):
 
 def interval_text(tree: Tree, rule: Rule) -> str:
     ends = rule.interval or ()
-    return " to ".join(
-        figures.percent(end) if tree.classes else figures.target_figure(tree, end) for end in ends
-    )
+    return " to ".join(figures.percent(end) if tree.classes else figures.target_figure(tree, end) for end in ends)
 
 
 def evidence_text(tree: Tree, rule: Rule) -> str:

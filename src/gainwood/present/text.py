@@ -38,9 +38,7 @@ def tree_text(
     shown = shown_nodes(tree, max_depth, max_leaves)
     table = _Table(tree)
     lines = [_Line("", "", "", table.headings), *_lines(tree, shown, table, most_levels)]
-    return "\n".join(
-        [*_aligned(lines, table.flush_left), *paragraphs(figures.reading_notes(tree, shown), True)]
-    )
+    return "\n".join([*_aligned(lines, table.flush_left), *paragraphs(figures.reading_notes(tree, shown), True)])
 
 
 def summary(
@@ -54,18 +52,11 @@ def summary(
     from gainwood.present.verdict import verdict_lines
 
     tree = record.tree
-    parts = [
-        heading(record),
-        tree_text(tree, max_depth=max_depth, max_leaves=max_leaves, most_levels=most_levels),
-    ]
+    parts = [heading(record), tree_text(tree, max_depth=max_depth, max_leaves=max_leaves, most_levels=most_levels)]
     if not shown_nodes(tree, max_depth, max_leaves).all():
-        parts.append(
-            "This is the top of the tree. See all of it with model.to_text() or `gainwood show MODEL`."
-        )
+        parts.append("This is the top of the tree. See all of it with model.to_text() or `gainwood show MODEL`.")
     if record.edits:
-        parts.append(
-            "\n".join(["Edited by hand:", *paragraphs([each.message for each in record.edits], indent="  ")])
-        )
+        parts.append("\n".join(["Edited by hand:", *paragraphs([each.message for each in record.edits], indent="  ")]))
     return "\n\n".join(filter(None, [*parts, "\n".join(paragraphs(verdict_lines(record)))]))
 
 
@@ -107,9 +98,7 @@ class _Table:
         if self._in_columns:
             return (*first, *map(figures.percent, shares))
         largest = sorted(range(len(shares)), key=lambda at: -shares[at])[: self._most]
-        named = (
-            f"{figures.percent(shares[at]):>4} {level_text(tree.classes[at])}" for at in largest if shares[at]
-        )
+        named = (f"{figures.percent(shares[at]):>4} {level_text(tree.classes[at])}" for at in largest if shares[at])
         return (*first, " ".join(named))
 
 
@@ -120,9 +109,7 @@ def _lines(tree: Tree, shown: np.ndarray, table: _Table, most_levels: int | None
         top = sections.popleft()
         if top.number:
             yield _Line("", "", "")
-        waiting: list[tuple[Node | None, str, str, str]] = [
-            (top, "", "", "continued" if top.number else "all rows")
-        ]
+        waiting: list[tuple[Node | None, str, str, str]] = [(top, "", "", "continued" if top.number else "all rows")]
         while waiting:
             node, lead, stem, label = waiting.pop()
             if node is None:
@@ -145,9 +132,7 @@ def _lines(tree: Tree, shown: np.ndarray, table: _Table, most_levels: int | None
             if hidden := len(tests) - len(children):
                 branches.append((None, f"… {counted(hidden, 'more branch', 'more branches')}"))
             for place, (child, test) in enumerate(reversed(branches)):
-                waiting.append(
-                    (child, stem + ("├─ " if place else "└─ "), stem + ("│  " if place else "   "), test)
-                )
+                waiting.append((child, stem + ("├─ " if place else "└─ "), stem + ("│  " if place else "   "), test))
 
 
 def _aligned(lines: list[_Line], flush_left: tuple[bool, ...]) -> Iterator[str]:
@@ -158,9 +143,7 @@ def _aligned(lines: list[_Line], flush_left: tuple[bool, ...]) -> Iterator[str]:
     ]
     room = max(WIDTH - sum(widths) - 2 * len(widths), 40)
     labels = [wrapped(line.label, max(room - len(line.lead), 24), cell_len) for line in lines]
-    room = min(
-        room, max(len(line.lead) + cell_len(label[0]) for line, label in zip(lines, labels, strict=True))
-    )
+    room = min(room, max(len(line.lead) + cell_len(label[0]) for line, label in zip(lines, labels, strict=True)))
     for line, label in zip(lines, labels, strict=True):
         cells = (line.lead + label[0], *line.cells)
         yield "  ".join(map(_padded, cells, (room, *widths), (True, *flush_left))).rstrip()

@@ -50,9 +50,7 @@ def finding_lines(findings: Sequence[Finding], most: int | None = None) -> list[
 
 
 def audit_lines(findings: Sequence[Finding]) -> list[str]:
-    caution = (
-        "Many leaks leave no trace in a table. Is each column known at the moment you need the prediction?"
-    )
+    caution = "Many leaks leave no trace in a table. Is each column known at the moment you need the prediction?"
     return [*(finding_lines(findings) or ["The audit found nothing to check."]), "", caution]
 
 
@@ -150,9 +148,7 @@ def _class_table(tree: Tree, validation: Validation) -> list[str]:
     matrix = validation.confusion if len(names) <= MOST_CLASSES_IN_A_MATRIX else ()
     rows = [["actual", *(f"as {name}" for name in names if matrix), "precision", "recall"]]
     for at, (name, score) in enumerate(zip(names, validation.per_class, strict=True)):
-        shares = [
-            "-" if each is None else score_text("accuracy", each) for each in (score.precision, score.recall)
-        ]
+        shares = ["-" if each is None else score_text("accuracy", each) for each in (score.precision, score.recall)]
         rows.append([name, *map(amount, matrix[at] if matrix else ()), *shares])
     return ["Held-out rows by class", *_aligned(rows, text_columns=1)]
 

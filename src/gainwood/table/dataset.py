@@ -67,9 +67,7 @@ class Dataset:
 
 def prepare(table: Any, target: Any, options: Options, reading: Reading, workers: Workers) -> Dataset:
     """`target` and `options.weight` each name a column or hold one value per row."""
-    source = open_for_training(
-        table, reading, target, (*options.categorical, *options.ordered), options.ignore
-    )
+    source = open_for_training(table, reading, target, (*options.categorical, *options.ordered), options.ignore)
     if source.height == 0:
         raise InputError(f"{source.origin} has no rows.")
     features = feature_positions(source, target, options)
@@ -123,9 +121,7 @@ def prepare(table: Any, target: Any, options: Options, reading: Reading, workers
 def new_values(source: Source, columns: Sequence[Column], needed: Sequence[int]) -> dict[int, np.ndarray]:
     """The `needed` ones of a model's `columns`, from new rows, by their position in the model."""
     positions = source_positions(source, columns, needed)
-    return {
-        at: conform(columns[at], source.fetch(found)) for at, found in zip(needed, positions, strict=True)
-    }
+    return {at: conform(columns[at], source.fetch(found)) for at, found in zip(needed, positions, strict=True)}
 
 
 def source_positions(source: Source, columns: Sequence[Column], needed: Sequence[int]) -> list[int]:
@@ -224,11 +220,7 @@ def as_target(column: Column, values: np.ndarray, options: Options) -> Encoded:
             f"The target {name!r} has {n_classes:,} classes; the limit is {MAX_CLASSES:,}. "
             "If it is an identifier, choose another target."
         )
-    if (
-        task is None
-        and len(values) > MOST_INFERRED_CLASSES
-        and len(np.unique(values[:2000])) > 0.9 * len(values)
-    ):
+    if task is None and len(values) > MOST_INFERRED_CLASSES and len(np.unique(values[:2000])) > 0.9 * len(values):
         raise InputError(
             f"The target {name!r} looks like an identifier: {n_classes:,} classes in {len(values):,} rows. "
             "Choose another target, or set the task to classification to go on."

@@ -77,9 +77,7 @@ def in_order(column: Column, values: np.ndarray, order: Sequence[Any]) -> Encode
     """The column as levels that splits must keep in the given order."""
     column, values = as_levels(column, values)
     own = level_positions(column, order)
-    levels = [
-        column.levels[at] if at != UNSEEN else _level(each) for each, at in zip(order, own, strict=True)
-    ]
+    levels = [column.levels[at] if at != UNSEEN else _level(each) for each, at in zip(order, own, strict=True)]
     if len(set(levels)) < len(levels):
         raise InputError(f"The order given for {column.name!r} names a level twice.")
     ordered = replace(column, kind="category", levels=tuple(levels), ordered=True)
@@ -157,9 +155,7 @@ def _from_numbers(name: str, array: np.ndarray) -> Encoded:
     if array.dtype.kind == "b":
         return Column(name, "boolean", (False, True)), array.astype(np.float32)
     if array.dtype.kind == "f":
-        return Column(name, "number"), array.astype(
-            np.float32 if array.itemsize <= 4 else np.float64, copy=False
-        )
+        return Column(name, "number"), array.astype(np.float32 if array.itemsize <= 4 else np.float64, copy=False)
     return _from_whole_numbers(name, "integer", array, None)
 
 

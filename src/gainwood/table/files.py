@@ -19,11 +19,7 @@ from gainwood.table.schema import Column, Reading
 from gainwood.text import counted
 
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_CONVENTION_NAMES = {
-    ",": "decimal commas",
-    True: "dates with the day first",
-    False: "dates with the month first",
-}
+_CONVENTION_NAMES = {",": "decimal commas", True: "dates with the day first", False: "dates with the month first"}
 
 
 @dataclass(frozen=True)
@@ -56,9 +52,7 @@ def read_for_training(
     interpreter = Interpreter(grid, reading)
     frame = interpreter.by_contents(categorical, ignore)
     found = interpreter.reading()
-    return FileTable(
-        frame, found, (_summary(grid, found), *grid.notes, *interpreter.notes()), interpreter.spellings
-    )
+    return FileTable(frame, found, (_summary(grid, found), *grid.notes, *interpreter.notes()), interpreter.spellings)
 
 
 def read_for_model(
@@ -163,9 +157,7 @@ def _read_parquet(content: Content, request: Request) -> Grid:
 
 
 def _summary(grid: Grid, found: Reading) -> str:
-    conventions = [
-        _CONVENTION_NAMES[each] for each in (found.decimal, found.dayfirst) if each in _CONVENTION_NAMES
-    ]
+    conventions = [_CONVENTION_NAMES[each] for each in (found.decimal, found.dayfirst) if each in _CONVENTION_NAMES]
     form = ", ".join([*grid.form, *conventions])
     size = f"{counted(grid.cells.height, 'row')} and {counted(grid.cells.width, 'column')}"
     return f"Read {size} from {grid.name}{': ' if form else ''}{form}."

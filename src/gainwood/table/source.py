@@ -59,17 +59,11 @@ def _library_of_type(kind: type) -> str:
 def float_matrix(table: Any, names: list[str]) -> np.ndarray | None:
     """The table as it is, if it is floats in just these columns. A few rows of a frame are quickest taken whole."""
     if type(table) is not np.ndarray:
-        is_frame = (
-            library_of(table) in ("pandas", "polars") and hasattr(table, "to_numpy") and len(table.shape) == 2
-        )
+        is_frame = library_of(table) in ("pandas", "polars") and hasattr(table, "to_numpy") and len(table.shape) == 2
         if not is_frame or len(table) > FEW_ROWS or list(table.columns) != names:
             return None
         table = table.to_numpy()
-    return (
-        table
-        if table.dtype.char in "fd" and table.dtype.isnative and table.shape[1:] == (len(names),)
-        else None
-    )
+    return table if table.dtype.char in "fd" and table.dtype.isnative and table.shape[1:] == (len(names),) else None
 
 
 def open_for_training(
@@ -81,9 +75,7 @@ def open_for_training(
     from gainwood.table.files import read_for_training
 
     name = target if isinstance(target, str) else ""
-    return _from_file(
-        table, read_for_training(table, reading, categorical=categorical, ignore=ignore, target=name)
-    )
+    return _from_file(table, read_for_training(table, reading, categorical=categorical, ignore=ignore, target=name))
 
 
 def open_for_model(
@@ -101,9 +93,7 @@ def open_for_model(
     from gainwood.table.files import read_for_model
 
     names = [column.name for column in features]
-    return _from_file(
-        table, read_for_model(table, reading, wanted, trained, features=names, target=target.name)
-    )
+    return _from_file(table, read_for_model(table, reading, wanted, trained, features=names, target=target.name))
 
 
 def _from_file(path: Any, file: "FileTable") -> Source:
@@ -111,12 +101,7 @@ def _from_file(path: Any, file: "FileTable") -> Source:
 
     frame, about = file.frame, (file.reading, file.notes, file.spellings, file.written)
     return Source(
-        frame.columns,
-        frame.height,
-        frame.to_series,
-        None,
-        "Standard input" if path == "-" else file_name(path),
-        *about,
+        frame.columns, frame.height, frame.to_series, None, "Standard input" if path == "-" else file_name(path), *about
     )
 
 
@@ -146,9 +131,7 @@ def _recognised(table: Any) -> Source:
     if library == "pyarrow" and hasattr(table, "column_names"):
         return Source(table.column_names, table.num_rows, table.column)
     if library == "dask":
-        raise InputError(
-            "Only fit and the predictions take a Dask DataFrame. Pass `.sample(frac=...).compute()`."
-        )
+        raise InputError("Only fit and the predictions take a Dask DataFrame. Pass `.sample(frac=...).compute()`.")
     if library == "scipy":
         raise InputError("A sparse matrix is not supported. Pass its `.toarray()`.")
     if library == "polars" or hasattr(table, "__arrow_c_stream__"):

@@ -94,9 +94,7 @@ def _selected(part: Any, table: Mapping[str, Encoded], n_rows: int) -> Selection
         return Selection(_from_expression(part, table, n_rows), str(part))
     mask = np.asarray(part)
     if mask.dtype != bool or mask.ndim != 1:
-        raise InputError(
-            f"A condition is text, a dict, a Polars expression, or true or false per row. {EXAMPLE}"
-        )
+        raise InputError(f"A condition is text, a dict, a Polars expression, or true or false per row. {EXAMPLE}")
     if len(mask) != n_rows:
         raise InputError(
             f"The mask has {len(mask):,} values, but {n_rows:,} rows have a target and a weight. {EXAMPLE}"
@@ -118,9 +116,7 @@ def _from_pair(encoded: Encoded, wanted: Any) -> Selection:
 def _from_expression(expression: "pl.Expr", table: Mapping[str, Encoded], n_rows: int) -> np.ndarray:
     import polars as pl
 
-    frame = pl.DataFrame(
-        [_decoded(*_column(name, table)) for name in set(expression.meta.root_names()) or table]
-    )
+    frame = pl.DataFrame([_decoded(*_column(name, table)) for name in set(expression.meta.root_names()) or table])
     try:
         answer = frame.select(expression)
     except pl.exceptions.PolarsError as error:
@@ -136,16 +132,10 @@ def _decoded(column: Column, values: np.ndarray) -> "pl.Series":
     if column.kind == "number":
         return pl.Series(column.name, values, nan_to_null=True)
     blank = is_blank(values)
-    whole = pl.Series(column.name, np.where(blank, 0, values).astype(np.int64)).scatter(
-        blank.nonzero()[0], None
-    )
+    whole = pl.Series(column.name, np.where(blank, 0, values).astype(np.int64)).scatter(blank.nonzero()[0], None)
     if column.has_levels:
         return pl.Series(column.name, column.levels, strict=False).gather(whole)
-    return (
-        whole
-        if column.kind == "integer"
-        else whole.cast(pl.Date if column.kind == "date" else pl.Datetime("us"))
-    )
+    return whole if column.kind == "integer" else whole.cast(pl.Date if column.kind == "date" else pl.Datetime("us"))
 
 
 def _from_text(text: str, table: Mapping[str, Encoded]) -> np.ndarray:
@@ -238,9 +228,7 @@ def _one_of(encoded: Encoded, wanted: Sequence[Any]) -> np.ndarray:
         if each is None:
             matches |= is_blank(values)
         else:
-            matches |= (
-                values == _code(column, each) if column.has_levels else _ordering(encoded, operator.eq, each)
-            )
+            matches |= values == _code(column, each) if column.has_levels else _ordering(encoded, operator.eq, each)
     return matches
 
 
@@ -273,11 +261,7 @@ def _code(column: Column, wanted: Any) -> int:
     [code] = level_positions(column, [wanted])
     if code != UNSEEN:
         return code
-    alike = [
-        at for at, level in enumerate(column.levels) if plain(level).casefold() == str(wanted).casefold()
-    ]
+    alike = [at for at, level in enumerate(column.levels) if plain(level).casefold() == str(wanted).casefold()]
     if len(alike) != 1:
-        raise InputError(
-            f"No row can meet the condition on {column.name!r}. {unknown('level', wanted, column.levels)}"
-        )
+        raise InputError(f"No row can meet the condition on {column.name!r}. {unknown('level', wanted, column.levels)}")
     return alike[0]

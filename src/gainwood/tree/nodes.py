@@ -54,9 +54,7 @@ class Nodes:
         value = stats / np.where(weight > 0, weight, 1)[:, None] if classes else stats[:, :1].copy()
         unsplit = {name: np.full(len(rows), at_leaf) for name, at_leaf in AT_LEAF.items()}
         none = np.empty(0, np.int32)
-        return Nodes(
-            **unsplit, rows=rows, weight=weight, stats=stats, value=value, level_code=none, level_branch=none
-        )
+        return Nodes(**unsplit, rows=rows, weight=weight, stats=stats, value=value, level_code=none, level_branch=none)
 
     def __len__(self) -> int:
         return len(self.n_children)
@@ -148,9 +146,7 @@ class Nodes:
     @staticmethod
     def joined(parts: Sequence["Nodes"]) -> "Nodes":
         """The arrays end to end. Unless the parts are successive generations, `relinked` must follow."""
-        return Nodes(
-            *(np.concatenate([getattr(part, each.name) for part in parts]) for each in fields(Nodes))
-        )
+        return Nodes(*(np.concatenate([getattr(part, each.name) for part in parts]) for each in fields(Nodes)))
 
 
 AT_LEAF: dict[str, np.generic] = {

@@ -25,8 +25,7 @@ class Predictor:
         nodes = tree.nodes
         # Columns with a threshold that float64 would round are compared by rank among their thresholds.
         self._wide = {
-            at: np.unique(self._whole_thresholds(at))
-            for at in set(nodes.column[nodes.wide_threshold != 0].tolist())
+            at: np.unique(self._whole_thresholds(at)) for at in set(nodes.column[nodes.wide_threshold != 0].tolist())
         }
 
     def leaves(self, values: Values, n_rows: int, start: np.ndarray | None = None) -> np.ndarray:
@@ -74,9 +73,7 @@ class Predictor:
     def _node_predictions(self) -> np.ndarray:
         return self.tree.class_array[self.tree.labels] if self.tree.classes else self.tree.nodes.value[:, 0]
 
-    def _in_blocks(
-        self, work: Callable[[np.ndarray, Routes, slice], None], values: Values, n_rows: int
-    ) -> None:
+    def _in_blocks(self, work: Callable[[np.ndarray, Routes, slice], None], values: Values, n_rows: int) -> None:
         def block(start: int, _: int) -> None:
             rows = slice(start, min(start + BLOCK_ROWS, n_rows))
             work(*self.laid_out(values, rows), rows)

@@ -123,12 +123,8 @@ def _check_node(number: int, node: StoredNode, stored: StoredTree) -> None:
     n_classes, n_branches = len(stored.target.levels), len(node.children)
     sound = len(node.stats) == (n_classes or 2) and len(node.value) == (n_classes or 1)
     if not n_branches:
-        sound &= (
-            node.column is None and node.threshold is None and not (node.levels or node.blank or node.rest)
-        )
-    elif (
-        node.column is None or node.column >= len(stored.columns) or max(node.blank, node.rest) >= n_branches
-    ):
+        sound &= node.column is None and node.threshold is None and not (node.levels or node.blank or node.rest)
+    elif node.column is None or node.column >= len(stored.columns) or max(node.blank, node.rest) >= n_branches:
         sound = False
     elif (column := stored.columns[node.column]).has_levels:
         codes = [-1, *(code for code, _ in node.levels), len(column.levels)]

@@ -202,9 +202,7 @@ class Node:
     @property
     def prediction(self) -> Level:
         tree = self.tree
-        return (
-            tree.classes[tree.labels[self.number]] if tree.classes else tree.nodes.value.item(self.number, 0)
-        )
+        return tree.classes[tree.labels[self.number]] if tree.classes else tree.nodes.value.item(self.number, 0)
 
     @property
     def impurity(self) -> float:
@@ -232,9 +230,7 @@ class Node:
             threshold = nodes.wide_threshold.item(at) or nodes.threshold.item(at)
             return (Filled(), Blank()) if threshold == math.inf else (AtMost(threshold), Above(threshold))
         listed = slice(nodes.level_start[at], nodes.level_start[at + 1])
-        branches = dict(
-            zip(nodes.level_code[listed].tolist(), nodes.level_branch[listed].tolist(), strict=True)
-        )
+        branches = dict(zip(nodes.level_code[listed].tolist(), nodes.level_branch[listed].tolist(), strict=True))
         if (rest := nodes.rest.item(at)) != nodes.blank[at] or self.tree.blends:
             branches = {code: branches.get(code, rest) for code in range(len(column.levels))}
         levels: list[list[Level]] = [[] for _ in range(nodes.n_children[at])]

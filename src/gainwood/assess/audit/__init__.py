@@ -71,22 +71,16 @@ class _Audit:
     def _test_copies(self, test: OwnRows, identifiers: Iterable[int]) -> Finding | None:
         data = self.data
         compared = test.values(data.columns, sorted({*test.offered(data.columns)} - {*identifiers}))
-        return rows.shared_with_test(
-            [*(data.values[at] for at in compared), data.y], [*compared.values(), test.actual]
-        )
+        return rows.shared_with_test([*(data.values[at] for at in compared), data.y], [*compared.values(), test.actual])
 
     def _screen(self, outcome: Outcome) -> Suspects:
         return screen(self.data, outcome, self.trainer.workers, self.seed)
 
     def _line(self, at: int, kept: np.ndarray | None = None) -> Lineup:
         order = self.trainer.order(at)
-        return Lineup.of(
-            self.data.columns[at], self.data.values[at], order if kept is None else order[kept[order]]
-        )
+        return Lineup.of(self.data.columns[at], self.data.values[at], order if kept is None else order[kept[order]])
 
-    def _groups(
-        self, suspects: Suspects, skipped: Iterable[int], copies: np.ndarray
-    ) -> dict[int, entities.Group]:
+    def _groups(self, suspects: Suspects, skipped: Iterable[int], copies: np.ndarray) -> dict[int, entities.Group]:
         """Only the finest of nested groups: a patient, not also the patient's age."""
         kept = np.ones(self.data.n_rows, bool)
         kept[copies] = False
@@ -96,24 +90,18 @@ class _Audit:
             if group := entities.group(line, at, self.data, self.outcome):
                 found[at] = group
         finest: dict[int, entities.Group] = {}
-        for at in sorted(
-            found, key=lambda at: (-found[at].entities.count, not self.data.columns[at].has_levels)
-        ):
+        for at in sorted(found, key=lambda at: (-found[at].entities.count, not self.data.columns[at].has_levels)):
             is_new = not any(each.entities.share(self.data.values[at]) for each in finest.values())
             if is_new and len(finest) < MOST_GROUPS:
                 finest[at] = found[at]
         return finest
 
-    def _leaks(
-        self, suspects: Suspects, groups: dict[int, entities.Group], copying: float
-    ) -> dict[int, Finding]:
+    def _leaks(self, suspects: Suspects, groups: dict[int, entities.Group], copying: float) -> dict[int, Finding]:
         data, outcome = self.data, self.outcome
         repeats = [group.entities for group in groups.values() if group.confirmed]
         if data.group:
             column, values = data.group
-            given = entities.entities_of(
-                Lineup.of(column, values, np.argsort(values, kind="stable")), outcome
-            )
+            given = entities.entities_of(Lineup.of(column, values, np.argsort(values, kind="stable")), outcome)
             repeats += [given] if given else []
         views = [(outcome, suspects)]
         if (coarse := _in_two(data, outcome)) is not None:
@@ -127,9 +115,7 @@ class _Audit:
             for at in sorted({*_positions(marker | predictor | bands)} - {*leaks}):
                 line, values = self._line(at), data.values[at]
                 # What all the rows of an entity share is seen once per entity, not once per row.
-                echo = copying * max(
-                    (each.rows_per_witness for each in repeats if each.share(values)), default=1
-                )
+                echo = copying * max((each.rows_per_witness for each in repeats if each.share(values)), default=1)
                 marked = marker_leak(line, view, self.surprise * echo) if marker[at] else None
                 predicted = predictor_leak(line, view, self.surprise, echo) if predictor[at] else None
                 # Where blanks are involved, they are the plainer evidence.
@@ -145,9 +131,7 @@ def _in_two(data: Dataset, outcome: Outcome) -> Outcome | None:
     """A target that is about whether anything happened: a claim or none, the usual class or another."""
     name = outcome.name
     if not outcome.labels and np.mean(data.y == 0) >= 0.1:
-        return Outcome(
-            f"whether {name} is 0", (data.y != 0).astype(np.int32), (f"{name} = 0", f"{name} other than 0")
-        )
+        return Outcome(f"whether {name} is 0", (data.y != 0).astype(np.int32), (f"{name} = 0", f"{name} other than 0"))
     if outcome.labels and np.count_nonzero(outcome.counts) > 2 and outcome.counts.max() >= 0.4 * data.n_rows:
         usual = int(outcome.counts.argmax())
         labels = outcome.labels[usual], f"{name} other than {data.target.levels[usual]}"

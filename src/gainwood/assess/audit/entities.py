@@ -62,9 +62,7 @@ class Entities:
         if beyond and beyond.labels:
             classes = beyond.values[self.pairs[0]]
             differ = differ[classes == np.roll(classes, len(classes) // 2)]
-        return bool(
-            differ.any() and differ.mean() >= 0.2 and np.mean(first != second) <= 0.03 * differ.mean()
-        )
+        return bool(differ.any() and differ.mean() >= 0.2 and np.mean(first != second) <= 0.03 * differ.mean())
 
 
 def entities_of(line: Lineup, outcome: Outcome) -> Entities | None:

@@ -78,9 +78,7 @@ class Outcome:
         ascending = np.sort(self.counts)
         taken_whole = np.cumsum(ascending) - ascending
         most = max(1, int(((size - taken_whole) // np.arange(len(ascending), 0, -1)).max()))
-        by_class = np.split(
-            np.argsort(self.values.astype(np.int16), kind="stable"), np.cumsum(self.counts)[:-1]
-        )
+        by_class = np.split(np.argsort(self.values.astype(np.int16), kind="stable"), np.cumsum(self.counts)[:-1])
         chosen = [rng.choice(rows, min(most, len(rows)), replace=False) for rows in by_class]
         return rng.permutation(np.concatenate(chosen))[:size]
 

@@ -46,9 +46,7 @@ class _Formula:
         return result
 
     def words(self, names: list[str]) -> str:
-        return " ".join(
-            [names[0], *(f"{sign} {name}" for sign, name in zip(self.signs, names[1:], strict=True))]
-        )
+        return " ".join([names[0], *(f"{sign} {name}" for sign, name in zip(self.signs, names[1:], strict=True))])
 
 
 def formula_leaks(data: Dataset, outcome: Outcome, settling: Collection[int], seed: int) -> list[Finding]:
@@ -84,9 +82,7 @@ def _numbers(data: Dataset, positions: list[int], rows: np.ndarray) -> np.ndarra
     return numbers
 
 
-def _exact_formulas(
-    data: Dataset, numeric: list[int], rng: np.random.Generator
-) -> Iterator[tuple[Finding, list[int]]]:
+def _exact_formulas(data: Dataset, numeric: list[int], rng: np.random.Generator) -> Iterator[tuple[Finding, list[int]]]:
     """A numeric target as a weighted sum of columns or, in logarithms, as a product of their powers."""
     rows = rng.choice(data.n_rows, min(data.n_rows, CHECKED_ROWS), replace=False)
     values, counts = np.unique(data.y[rows], return_counts=True)
@@ -117,9 +113,7 @@ def _exact_formulas(
                 used = sorted(zip([positions[at] for at in fit.terms], fit.weights.tolist(), strict=True))
                 names = [data.columns[at].name for at, _ in used]
                 formula = _sum_words(names, [weight for _, weight in used], noun)
-                evidence = (
-                    f"{data.target.name} follows {formula} in {fit.held:,} of {fit.rows:,} rows checked"
-                )
+                evidence = f"{data.target.name} follows {formula} in {fit.held:,} of {fit.rows:,} rows checked"
                 yield leak(tuple(names), evidence), [at for at, _ in used]
 
 
@@ -160,11 +154,7 @@ def _settling_formula(
         alone = min(try_out(_lined_up(each[filled]), judged).loss for each in numbers)
         if alone < 4 * trial.loss + (10 if outcome.labels else 0):
             continue
-        if (
-            not outcome.labels
-            or alone >= trial.baseline / 2
-            or _close_calls(line, judged) >= 0.15 * trial.baseline
-        ):
+        if not outcome.labels or alone >= trial.baseline / 2 or _close_calls(line, judged) >= 0.15 * trial.baseline:
             names = [data.columns[at].name for at in positions]
             return leak(tuple(names), f"{formula.words(names)} {trial.words(judged)}"), positions
     return None
@@ -222,9 +212,7 @@ def _promising(numbers: np.ndarray, sample: Outcome) -> tuple[list[_Formula], in
     if not formulas:
         return [], len(roughness)
     closer = _roughness(np.array([each.of(numbers[list(each.terms)]) for each in formulas]), sample)
-    ranked = sorted(
-        zip(closer.tolist(), formulas, strict=True), key=lambda each: (each[0], len(each[1].terms))
-    )
+    ranked = sorted(zip(closer.tolist(), formulas, strict=True), key=lambda each: (each[0], len(each[1].terms)))
     return [formula for rough, formula in ranked[:4] if rough <= 0.1], len(roughness)
 
 
@@ -232,9 +220,7 @@ def _roughness(values: np.ndarray, sample: Outcome) -> np.ndarray:
     """Per row of `values`, how unlike the targets of neighbouring values are: 1 by chance, 0 at best."""
     targets = sample.values[sorting_order(values)]
     n_pairs = (~np.isnan(values)).sum(axis=1) - 1
-    apart = sample.apart(targets[:, 1:], targets[:, :-1]) * (
-        np.arange(values.shape[1] - 1) < n_pairs[:, None]
-    )
+    apart = sample.apart(targets[:, 1:], targets[:, :-1]) * (np.arange(values.shape[1] - 1) < n_pairs[:, None])
     unavoidable = max(len(sample.labels) - 1, 0)
     roughness = np.maximum(apart.sum(axis=1) - unavoidable, 0) / (n_pairs * sample.chance)
     return np.where(n_pairs >= values.shape[1] / 3, roughness, np.inf)

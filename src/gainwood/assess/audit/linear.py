@@ -37,11 +37,7 @@ def likely_columns(cells: np.ndarray, aim: np.ndarray, most: int) -> np.ndarray:
     between = np.einsum("ij,ij->i", cells, cells[twins])
     gaps = np.abs(own - own[twins]) / np.sqrt(np.maximum(2 - 2 * between, _DEPENDENT))
     paired = np.argsort(-gaps * (between > 0.5), kind="stable")[: most // 4]
-    ranked = [
-        *paired.tolist(),
-        *twins[paired].tolist(),
-        *np.argsort(-np.abs(own), kind="stable")[:most].tolist(),
-    ]
+    ranked = [*paired.tolist(), *twins[paired].tolist(), *np.argsort(-np.abs(own), kind="stable")[:most].tolist()]
     return np.array(list(dict.fromkeys(ranked))[:most])
 
 
@@ -68,10 +64,7 @@ def best_terms(cells: np.ndarray, aim: np.ndarray, likely: np.ndarray) -> tuple[
     """The few rows of `cells` that best add up to `aim`, surest first, and their weights."""
     chosen, weights = _selected(cells[likely], aim)
     if len(likely) < len(cells):  # a small term shows only once the large ones are taken out
-        terms, ties = (
-            likely[chosen],
-            np.abs(products(cells, aim - products(cells[likely[chosen]].T, weights))),
-        )
+        terms, ties = (likely[chosen], np.abs(products(cells, aim - products(cells[likely[chosen]].T, weights))))
         likely = np.union1d(terms, np.argsort(-ties, kind="stable")[: len(likely)])
         chosen, weights = _selected(cells[likely], aim)
     return likely[chosen], weights
@@ -85,9 +78,7 @@ def _selected(cells: np.ndarray, aim: np.ndarray) -> tuple[np.ndarray, np.ndarra
     while len(chosen) < min(MOST_TERMS, cells.shape[1] // 5):
         sizes = np.where(left.diagonal() > _DEPENDENT, left.diagonal(), np.inf)
         beside = sizes - left**2 / sizes[:, None]
-        added = np.square(toward - left * (toward / sizes)[:, None]) / np.where(
-            beside > _DEPENDENT, beside, np.inf
-        )
+        added = np.square(toward - left * (toward / sizes)[:, None]) / np.where(beside > _DEPENDENT, beside, np.inf)
         gains = np.where(np.isfinite(sizes)[:, None], (toward**2 / sizes)[:, None] + added, 0)
         if gains.max() <= _DEPENDENT:
             break
@@ -134,9 +125,7 @@ def exact_fit(numbers: np.ndarray, target: np.ndarray) -> ExactFit | None:
     return None
 
 
-def _trimmed_fit(
-    numbers: np.ndarray, target: np.ndarray, terms: np.ndarray, tolerance: float
-) -> ExactFit | None:
+def _trimmed_fit(numbers: np.ndarray, target: np.ndarray, terms: np.ndarray, tolerance: float) -> ExactFit | None:
     """Least squares that sets the worst rows aside, so that a few corrected totals do not hide a formula."""
     complete = ~np.isnan(numbers[terms]).any(axis=0)
     if not len(terms) or complete.sum() < 5 * len(terms) + 10 or not 0 < tolerance < np.inf:
@@ -144,10 +133,7 @@ def _trimmed_fit(
     cells, aim = numbers[terms][:, complete], target[complete]
     cells = cells - cells.mean(axis=1, keepdims=True)
     scales = np.abs(cells).max(axis=1) + 1e-300
-    design, aim = (
-        np.vstack([cells / scales[:, None], np.ones(len(aim))]).T,
-        (aim - np.median(aim)) / tolerance,
-    )
+    design, aim = (np.vstack([cells / scales[:, None], np.ones(len(aim))]).T, (aim - np.median(aim)) / tolerance)
     if not (np.isfinite(design).all() and np.isfinite(aim).all()):
         return None
     kept = np.arange(len(aim))

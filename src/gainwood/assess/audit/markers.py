@@ -86,12 +86,7 @@ def _fewest_hits(outcome: Outcome) -> float:
 
 
 def _by_value(line: Lineup, before: np.ndarray) -> Iterator[_Marker]:
-    n_rows, total, filled, filled_hits = (
-        len(line.rows),
-        int(before[-1]),
-        line.n_filled,
-        int(before[line.n_filled]),
-    )
+    n_rows, total, filled, filled_hits = (len(line.rows), int(before[-1]), line.n_filled, int(before[line.n_filled]))
     if filled < n_rows:
         yield _Marker("is filled", filled, filled_hits, "blanks")
         yield _Marker("is blank", n_rows - filled, total - filled_hits, "blanks")
@@ -106,9 +101,7 @@ def _by_value(line: Lineup, before: np.ndarray) -> Iterator[_Marker]:
         is_zero = start == zero and line.values[start] == 0
         if hits > rows / 2 and (unordered or _stands_out(line, before, start, stop)):
             value = _named(line, run)
-            yield _Marker(
-                f"is {value}" if value else "has one value", rows, hits, "flag" if unordered else "place"
-            )
+            yield _Marker(f"is {value}" if value else "has one value", rows, hits, "flag" if unordered else "place")
         if line.n_values > 2 and (is_zero or 2 * rows >= filled):
             words = f"is other than {_named(line, run) or 'its commonest value'}"
             yield _Marker(words, filled - rows, filled_hits - hits, "flag")
@@ -135,9 +128,7 @@ def _by_range(line: Lineup, before: np.ndarray) -> Iterator[_Marker]:
         start, stop = _widened(line, before, *places[[first, first + length - 1]].tolist())
         hits = int(before[stop] - before[start])
         below, least, most, above = as_float(values.take([start - 1, start, stop - 1, stop], mode="clip"))
-        is_inner = (
-            min(start - before[start], line.n_filled - stop - (len(own) - before[stop])) >= len(others) / 20
-        )
+        is_inner = min(start - before[start], line.n_filled - stop - (len(own) - before[stop])) >= len(others) / 20
         is_set_off = max(least - below, above - most) > most - least
         is_narrow = hits >= FEWEST_IN_A_RANGE and most - least <= 2 * NARROW * (high - low)
         if is_narrow and (is_inner or is_set_off) and _stands_out(line, before, start, stop):

@@ -48,9 +48,7 @@ class Trial:
         )
 
 
-def predictor_leak(
-    line: Lineup, outcome: Outcome, surprise: float, rows_per_witness: float
-) -> Finding | None:
+def predictor_leak(line: Lineup, outcome: Outcome, surprise: float, rows_per_witness: float) -> Finding | None:
     name, n_rows = line.column.name, len(line.rows)
     attempts = [(line, outcome)]
     if n_rows / 2 <= line.n_filled < n_rows:  # a copy with gaps is still a copy

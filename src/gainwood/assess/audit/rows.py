@@ -65,9 +65,7 @@ def unexplained_copies(columns: Sequence[np.ndarray]) -> tuple[np.ndarray, np.nd
         if not len(unsettled):
             break
         everyone, own = np.sort(_bits(values)), _bits(values[rows[firsts[unsettled]]])
-        elsewhere = (
-            np.searchsorted(everyone, own, "right") - np.searchsorted(everyone, own) - sizes[unsettled]
-        )
+        elsewhere = np.searchsorted(everyone, own, "right") - np.searchsorted(everyone, own) - sizes[unsettled]
         log_chance[unsettled] += np.log(np.maximum(elsewhere, 0.25) / n_rows)
         unsettled = unsettled[log_chance[unsettled] >= 0]
     # A row that recurs all over the table is a default, such as all zeros, and will recur in new rows too.

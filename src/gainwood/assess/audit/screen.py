@@ -95,20 +95,14 @@ def _sought(outcome: Outcome, sample: Outcome) -> list[_Sought]:
     sought = []
     for label in markers.markable(outcome):
         share, taken = outcome.counts[label] / len(outcome.values), int(sample.counts[label])
-        covers = (
-            markers.least_cover("blanks", share),
-            markers.least_cover("flag", share),
-            min(markers.RANGE_COVERS),
-        )
+        covers = (markers.least_cover("blanks", share), markers.least_cover("flag", share), min(markers.RANGE_COVERS))
         blanks, one_value, one_range = (max(3, int(0.75 * cover * taken)) for cover in covers)
         strays = min(0.15, 2 * (len(sample.values) - taken) / (max(taken, 1) * markers.LEAST_RATIO))
         sought.append(_Sought(label, blanks, one_value, one_range, strays))
     return sought
 
 
-def _may_mark(
-    values: np.ndarray, targets: np.ndarray, n_filled: np.ndarray, sought: list[_Sought]
-) -> np.ndarray:
+def _may_mark(values: np.ndarray, targets: np.ndarray, n_filled: np.ndarray, sought: list[_Sought]) -> np.ndarray:
     """Every marker is a pure stretch of the sorted rows, or two: "not zero" may lie on both sides of zero."""
     found, each, n_rows = np.zeros(len(values), bool), np.arange(len(values)), values.shape[1]
     values = values.clip(-1e300, 1e300)  # so that infinities are no distance apart

@@ -38,9 +38,7 @@ class Descent:
         matrix = graph.add("Concat", *(each.encoded(graph) for each in inputs), axis=1)
         self._cells = graph.add("Reshape", matrix, graph.constant([-1]))
         self._shape = graph.add("Shape", matrix, end=1)
-        self._rows = graph.add(
-            "Range", graph.constant(0), graph.add("Squeeze", self._shape), graph.constant(1)
-        )
+        self._rows = graph.add("Range", graph.constant(0), graph.add("Squeeze", self._shape), graph.constant(1))
         self._roots = graph.add("Expand", graph.constant(0), self._shape)
 
     def leaves(self) -> str:
@@ -99,16 +97,12 @@ class Descent:
     def _child(self, step: Graph, row: str, node: str) -> str:
         """The child whose condition each row meets, or -1."""
         row_start = step.add("Mul", row, step.constant(self._width))
-        cell = step.add(
-            "Gather", self._cells, step.add("Add", row_start, step.take(self._place, np.int64, node))
-        )
+        cell = step.add("Gather", self._cells, step.add("Add", row_start, step.take(self._place, np.int64, node)))
         limit, first = step.take(self._limit, np.float64, node), step.take(self._first, np.int64, node)
         if self._by_level:
             tests_levels = np.isnan(self._limit) & (self._tree.nodes.n_children > 0)
             code = step.add("Where", step.take(tests_levels, bool, node), cell, step.constant(-1, np.float64))
-            key = step.add(
-                "Add", step.add("Mul", node, step.constant(self._stride)), step.cast(code, np.int64)
-            )
+            key = step.add("Add", step.add("Mul", node, step.constant(self._stride)), step.cast(code, np.int64))
             child = step.look_up(key, self._by_level, np.int64)
         else:
             child = step.constant(-1)

@@ -30,9 +30,7 @@ class Input:
         wide_levels = held is int and any(abs(int(level)) >= 2**53 for level in column.levels)
         self.is_text = held is str or wide_levels or bool(self._whole)
         if not column.name:
-            raise InputError(
-                "ONNX cannot name an input after a column that has no name. Name it and fit again."
-            )
+            raise InputError("ONNX cannot name an input after a column that has no name. Name it and fit again.")
         if "" in column.levels and any(map(_tells_empty_from_blank, own)):
             raise InputError(
                 f"The tree tells empty text from a blank in {column.name!r}, but in ONNX empty text is the "

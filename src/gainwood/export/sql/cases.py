@@ -29,9 +29,7 @@ class _Operand:
         if column.has_levels:
             template, self.forms = _levels_as_stored(column, literals)
         else:
-            template = {"date": dialect.date_column, "datetime": dialect.datetime_column}.get(
-                column.kind, "{}"
-            )
+            template = {"date": dialect.date_column, "datetime": dialect.datetime_column}.get(column.kind, "{}")
         self.value = template.format(name)
         nullable = self.value if dialect.name == "sqlite" else name  # only there can '' become NULL
         self.is_blank, self.is_filled = f"{nullable} IS NULL", f"{nullable} IS NOT NULL"
@@ -56,8 +54,7 @@ def _levels_as_stored(column: Column, literals: Literals) -> tuple[str, dict[Lev
             forms[level].append((int if dialect.name == "sqlite" else str)(int(word == "true")))
     return dialect.text_column, {
         level: [
-            form + dialect.text_suffix if isinstance(form, str) else form
-            for form in filter(literals.can_hold, each)
+            form + dialect.text_suffix if isinstance(form, str) else form for form in filter(literals.can_hold, each)
         ]
         for level, each in forms.items()
     }
@@ -76,8 +73,7 @@ class Cases:
             first = sharing.setdefault(literals.name_as_compared(stored), name)
             if first != name and self._operands.keys() & {first, name}:
                 raise InputError(
-                    f"{literals.dialect.title} cannot tell the column {stored!r} from {names[first]!r}. "
-                    + RENAMING
+                    f"{literals.dialect.title} cannot tell the column {stored!r} from {names[first]!r}. " + RENAMING
                 )
 
     def case(self, whens: Iterable[tuple[str, str]], otherwise: str) -> str:
@@ -89,9 +85,7 @@ class Cases:
         """The ladder's outcome, in no more than `room` nested CASEs."""
         return self.case(self._whens(ladder, spell, room, ""), spell(ladder.otherwise))
 
-    def _whens(
-        self, ladder: Ladder, spell: Callable[[Any], str], room: int, guard: str
-    ) -> Iterator[tuple[str, str]]:
+    def _whens(self, ladder: Ladder, spell: Callable[[Any], str], room: int, guard: str) -> Iterator[tuple[str, str]]:
         """With no room to nest, an inner ladder joins the outer one, behind the tests that lead to it."""
         for question, inner in ladder.rungs:
             test, joins = self.condition(question), room == 1 and inner.rungs

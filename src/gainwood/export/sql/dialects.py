@@ -58,8 +58,7 @@ class Dialect:
 # SQLite's date functions round to milliseconds, so the fraction of a second is cut off and put back as text.
 _SQLITE_ZONE = "LTRIM(SUBSTR({0}, 20), '.0123456789')"
 _SQLITE_DATETIME = (
-    f"DATETIME(SUBSTR({{0}}, 1, 19) || {_SQLITE_ZONE})"
-    f" || SUBSTR(REPLACE(SUBSTR({{0}}, 20), {_SQLITE_ZONE}, ''), 1, 7)"
+    f"DATETIME(SUBSTR({{0}}, 1, 19) || {_SQLITE_ZONE}) || SUBSTR(REPLACE(SUBSTR({{0}}, 20), {_SQLITE_ZONE}, ''), 1, 7)"
 )
 
 _ALL = (

@@ -86,9 +86,7 @@ class Literals:
         pieces = [
             self.dialect.character.format(code=ord(piece), utf8=piece.encode().hex().upper())
             if at % 2
-            else self.sql(
-                exp.National(this=piece) if self.dialect.name == "tsql" else exp.Literal.string(piece)
-            )
+            else self.sql(exp.National(this=piece) if self.dialect.name == "tsql" else exp.Literal.string(piece))
             for at, piece in enumerate(_ACTIVE_IN_TEXT.split(text))
             if piece or not text
         ]
@@ -121,15 +119,11 @@ class Literals:
         if self.dialect.name == "sqlite":
             return _sqlite_double(number)
         digits = repr(number)
-        return (
-            digits if "e" in digits and self.dialect.double == "{}e0" else self.dialect.double.format(digits)
-        )
+        return digits if "e" in digits and self.dialect.double == "{}e0" else self.dialect.double.format(digits)
 
     def _require(self, value: Level) -> None:
         if not self.can_hold(value):
-            raise InputError(
-                f"{self.dialect.title} cannot hold the class {value!r}. Rename it and fit again."
-            )
+            raise InputError(f"{self.dialect.title} cannot hold the class {value!r}. Rename it and fit again.")
 
 
 def _sqlite_double(number: float) -> str:

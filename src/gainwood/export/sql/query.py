@@ -32,10 +32,7 @@ class Query:
             return self.estimate(0)
         labels = in_one_type(tree.classes)
         classes = list(map(self._literals.value, labels))
-        if tree.blends:
-            label = self._blend.label(classes)
-        else:
-            label = self._choosing(tree.labels.tolist(), classes.__getitem__)
+        label = self._blend.label(classes) if tree.blends else self._choosing(tree.labels.tolist(), classes.__getitem__)
         return self._dialect.double_result.format(label) if isinstance(labels[0], float) else label
 
     def estimate(self, position: int) -> str:

@@ -91,9 +91,7 @@ def verify(tree: Tree, export: str | bytes, engine: Engine, source: Source) -> V
 def _batches(tree: Tree, source: Source) -> Iterator[tuple[str, pl.DataFrame, Mapping[int, np.ndarray], int]]:
     values = new_values(source, tree.columns, tree.used)
     places = zip(tree.used, source_positions(source, tree.columns, tree.used), strict=True)
-    given = pl.DataFrame(
-        [given_column(tree.columns[at], source.fetch(place), values[at]) for at, place in places]
-    )
+    given = pl.DataFrame([given_column(tree.columns[at], source.fetch(place), values[at]) for at, place in places])
     yield f"of {source.origin.replace('The table', 'the table')}", given, values, source.height
     if tree.used:
         for name, frame in (

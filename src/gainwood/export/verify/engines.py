@@ -127,9 +127,7 @@ def _in_sqlite(query: str, frame: pl.DataFrame, table: Sequence[str]) -> list[tu
         if len(table) > 1 and table[0].lower() not in ("main", "temp"):
             connection.execute(f"ATTACH ':memory:' AS {_quoted(table[0])}")
         connection.execute(f"CREATE TABLE {_quoted(*table)} ({', '.join(map(_quoted, frame.columns))})")
-        rows = (
-            [str(each) if isinstance(each, dt.date) else each for each in row] for row in frame.iter_rows()
-        )
+        rows = ([str(each) if isinstance(each, dt.date) else each for each in row] for row in frame.iter_rows())
         connection.executemany(f"INSERT INTO {_quoted(*table)} VALUES ({', '.join('?' * frame.width)})", rows)
         return connection.execute(query).fetchall()
 

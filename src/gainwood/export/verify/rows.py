@@ -63,9 +63,7 @@ def made_up(tree: Tree) -> pl.DataFrame:
         split, children = splits[number]
         name = split.column.name
         for branch in reversed(range(len(children))):
-            waiting.append(
-                (children[branch], row | {name: _taking(split, branch, row.get(name), name in wide)})
-            )
+            waiting.append((children[branch], row | {name: _taking(split, branch, row.get(name), name in wide)}))
 
     n_leaves = tree.nodes.summed_upwards((tree.nodes.n_children == 0).astype(np.int64))
     share = max(ROW_BUDGET // len(splits), 4)

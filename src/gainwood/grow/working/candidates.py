@@ -106,9 +106,7 @@ class Contest:
         frontier, kind = self.frontier, self.frontier.engine.rules.kind
         batch = frontier.n_rows[self.node[place]].cumsum() // SLOTS_AT_ONCE
         for mine in (batch == each for each in np.unique(batch)):
-            splits = frontier.settle(
-                self.node[place[mine]], column[mine], self._bar[column[mine], place[mine]]
-            )
+            splits = frontier.settle(self.node[place[mine]], column[mine], self._bar[column[mine], place[mine]])
             forest = _forest(frontier, _with_blanks_apart(splits) if self._is_c45 else splits)
             for at, position in enumerate(splits.column):
                 has_blanks, per_level = bool(splits.facts[at, N_BLANKS]), bool(kind[position] == BY_LEVEL)

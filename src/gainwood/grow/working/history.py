@@ -48,9 +48,7 @@ def twins(part: Nodes, whole: Nodes) -> np.ndarray:
     for generation in part.generations[1:]:
         parent = part.parent[generation]
         other = twin[parent]
-        child = (
-            whole.first_child[other] + np.arange(generation.start, generation.stop) - part.first_child[parent]
-        )
+        child = whole.first_child[other] + np.arange(generation.start, generation.stop) - part.first_child[parent]
         same = (other >= 0) & (whole.n_children[other] == part.n_children[parent])
         same &= whole.column[other] == part.column[parent]
         same &= np.isclose(whole.threshold[other], part.threshold[parent], 0, 0, equal_nan=True)
@@ -108,8 +106,7 @@ def _of_c45(trainer: Trainer, fitted: Fitted) -> History:
             return None
         if not collapsed.n_children[at]:
             return Verdict(
-                "collapsed",
-                {"errors_as_leaf": errors_as_leaf.item(node), "errors_below": errors_below.item(node)},
+                "collapsed", {"errors_as_leaf": errors_as_leaf.item(node), "errors_below": errors_below.item(node)}
             )
         if test[at] >= 0 and place[node] >= 0 and not final.n_children[place[node]]:
             return Verdict("max_leaves")

@@ -53,9 +53,7 @@ def sweep(engine: Engine, position: int, rows: np.ndarray, weights: np.ndarray |
         sums = np.bincount(group * n_classes + y, weights, n_groups * n_classes).reshape(n_groups, n_classes)
     else:
         centre = np.average(y, weights=weights)
-        sums = np.column_stack(
-            [np.bincount(group, weights * (y - centre) ** power, n_groups) for power in range(3)]
-        )
+        sums = np.column_stack([np.bincount(group, weights * (y - centre) ** power, n_groups) for power in range(3)])
     by_value, blanks = sums[:-1], sums[-1] * (not engine.rules.c45)
     left, right = by_value.cumsum(axis=0)[:-1], by_value[::-1].cumsum(axis=0)[-2::-1]
     scored = by_value.sum(axis=0) + blanks
@@ -69,9 +67,7 @@ def sweep(engine: Engine, position: int, rows: np.ndarray, weights: np.ndarray |
         after = np.where(blanks_left, other, after)
         left, right = left + blanks * blanks_left[:, None], right + blanks * ~blanks_left[:, None]
     if not n_classes:
-        left, right = (
-            np.column_stack([each[:, 0], centre + each[:, 1] / each[:, 0]]) for each in (left, right)
-        )
+        left, right = (np.column_stack([each[:, 0], centre + each[:, 1] / each[:, 0]]) for each in (left, right))
     return Sweep(
         _between(engine, position, distinct[:-1], distinct[1:]),
         left,

@@ -57,9 +57,7 @@ class _Painter:
 
     def box(self, node: Node, parent: int, test: str, thickness: float, start: float) -> Box:
         at, is_leaf = node.number, node.is_leaf
-        name = (
-            figures.prediction_text(node) + "*" * bool(self._overruled[at]) if is_leaf else str(node.column)
-        )
+        name = figures.prediction_text(node) + "*" * bool(self._overruled[at]) if is_leaf else str(node.column)
         names, details = NAME.lines(name, WIDEST_TEXT, MOST_LINES), self._details(node)
         folded = "" if is_leaf else f"+ {counted(self._below[at], 'leaf', 'leaves')}"
         inner = _even(max(NAME.widest(names), DETAIL.widest([*details, folded]), LEAST_WIDTH))
@@ -86,15 +84,7 @@ class _Painter:
         if folded and (self._foldable or not self._open[at]):
             markup.append(_pill(folded, height, "unfold"))
         height += 0 if is_leaf else PILL_HEIGHT - 6
-        return Box(
-            at,
-            parent,
-            max(width, label_width),
-            height,
-            label_height,
-            *_edge(thickness, start),
-            "".join(markup),
-        )
+        return Box(at, parent, max(width, label_width), height, label_height, *_edge(thickness, start), "".join(markup))
 
     def _details(self, node: Node) -> list[str]:
         tree, rows = self._tree, figures.rows_text(node)
@@ -113,12 +103,8 @@ class _Painter:
 def _remainder(branches: int, rows: float, parent: int, thickness: float, start: float) -> Box:
     lines = [f"+ {counted(branches, 'more branch', 'more branches')}", counted(rows, "row")]
     width, height = _even(DETAIL.widest(lines)) + 2 * PADDING, 2 * DETAIL.line_height + 2 * PADDING
-    body = rectangle(
-        -width / 2, 0, width, height, "#fff", f' class="body" stroke="{OUTLINE}" stroke-dasharray="4 3"'
-    )
-    return Box(
-        None, parent, width, height, 0, *_edge(thickness, start), body + DETAIL.written(lines, 0, PADDING)
-    )
+    body = rectangle(-width / 2, 0, width, height, "#fff", f' class="body" stroke="{OUTLINE}" stroke-dasharray="4 3"')
+    return Box(None, parent, width, height, 0, *_edge(thickness, start), body + DETAIL.written(lines, 0, PADDING))
 
 
 def _label(test: str) -> tuple[str, int, int]:
@@ -131,9 +117,7 @@ def _label(test: str) -> tuple[str, int, int]:
     height = len(lines) * LABEL.line_height + len(blank) * OR_BLANK.line_height + 5
     top = -height - 11
     markup = rectangle(-width / 2, top, width, height, "#fff", ' class="label" rx="4" stroke="#dde2e8"')
-    markup += LABEL.written(lines, 0, top + 3) + OR_BLANK.written(
-        blank, 0, top + 3 + len(lines) * LABEL.line_height
-    )
+    markup += LABEL.written(lines, 0, top + 3) + OR_BLANK.written(blank, 0, top + 3 + len(lines) * LABEL.line_height)
     return markup, width, -top
 
 

@@ -98,9 +98,7 @@ def _across(boxes: Sequence[Box], places: Sequence[int]) -> dict[int, int]:
 def _set_beside(placed: _Outline, new: _Outline) -> tuple[float, _Outline]:
     """How far right `new` must move, and the outline of both. Only the depths that they share are visited."""
     shared = range(-min(len(placed.left), len(new.left)), 0)
-    offset = max(
-        (placed.right[at] + placed.shift - new.left[at] - new.shift + GAP for at in shared), default=0
-    )
+    offset = max((placed.right[at] + placed.shift - new.left[at] - new.shift + GAP for at in shared), default=0)
     new.shift += offset
     if len(placed.left) > len(new.left):
         for at in shared:

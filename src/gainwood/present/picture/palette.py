@@ -130,6 +130,4 @@ def _strip(left: float, start: float, mean: float, stop: float, right: float, to
 
 def _key(sample: str, sample_width: float, name: str) -> tuple[str, float]:
     lines = LEGEND.lines(name, 420, most=1)
-    return sample + LEGEND.written(lines, sample_width + 6, 0, "start"), sample_width + 6 + LEGEND.widest(
-        lines
-    )
+    return sample + LEGEND.written(lines, sample_width + 6, 0, "start"), sample_width + 6 + LEGEND.widest(lines)

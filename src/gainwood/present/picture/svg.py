@@ -6,9 +6,9 @@ import numpy as np
 
 from gainwood.errors import InputError
 from gainwood.present import figures
-from gainwood.present.picture.boxes import boxes_of
 from gainwood.present.explain import Explanation
 from gainwood.present.folding import shown_nodes
+from gainwood.present.picture.boxes import boxes_of
 from gainwood.present.picture.layout import Arrangement, Box, arrange
 from gainwood.present.picture.lettering import FONTS, QUIET, Lettering, escaped, rectangle
 from gainwood.present.picture.palette import palette_for
@@ -72,15 +72,11 @@ def tree_markup(boxes: Sequence[Box], placed: Arrangement, lit: Collection[int] 
         hidden = ' display="none"' * (at not in placed.origins)
         edge = f'<path d="{placed.edges.get(at, "")}" stroke-width="{box.thickness:g}"'
         if box.node in lit:
-            lit_edges.append(
-                f'<path d="{placed.edges.get(at, "")}" stroke-width="{max(box.thickness, 3):g}"/>'
-            )
+            lit_edges.append(f'<path d="{placed.edges.get(at, "")}" stroke-width="{max(box.thickness, 3):g}"/>')
         edges.append(f"{edge}/>")
         number = f' data-node="{box.node}"' * (box.node is not None)
         faded = ' opacity=".45"' * (bool(lit) and box.node not in lit)
-        nodes.append(
-            f'<g class="node"{number} transform="translate({x} {y})"{hidden}{faded}>{box.markup}</g>\n'
-        )
+        nodes.append(f'<g class="node"{number} transform="translate({x} {y})"{hidden}{faded}>{box.markup}</g>\n')
     return (
         f'<g class="edges" fill="none" stroke="{"#e3e7ec" if lit else EDGE}">{"".join(edges)}</g>\n'
         f'<g class="path" fill="none" stroke="{LIT}">{"".join(lit_edges)}</g>\n'
@@ -96,9 +92,7 @@ class _Page:
         self.parts: list[str] = []
 
     def add(self, markup: str, height: int, left: float = 0, above: int = 0) -> None:
-        self.parts.append(
-            f'<g transform="translate({MARGIN + left:.0f} {self.bottom + above})">{markup}</g>\n'
-        )
+        self.parts.append(f'<g transform="translate({MARGIN + left:.0f} {self.bottom + above})">{markup}</g>\n')
         self.bottom += above + height
 
     def write(self, lettering: Lettering, text: str) -> None:
@@ -142,10 +136,7 @@ def _facts(record: Record) -> str:
 
 def _notes(tree: Tree, shown: np.ndarray) -> list[str]:
     if not tree.used:
-        return [
-            "The tree asks no question, so every row gets this prediction.",
-            *figures.reading_notes(tree, shown),
-        ]
+        return ["The tree asks no question, so every row gets this prediction.", *figures.reading_notes(tree, shown)]
     folded = "" if shown.all() else " A box marked + has more of the tree folded under it."
     how = "Start at the top and follow the branch that fits, down to a rounded box: the prediction."
     return [f"{how} Thicker branches hold more rows.{folded}", *figures.reading_notes(tree, shown)]

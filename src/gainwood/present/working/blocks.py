@@ -138,9 +138,7 @@ class Document:
 
     def to_text(self) -> str:
         return "\n".join(
-            line
-            for block in self.blocks()
-            for line in (*block.text(), *[""] * (not isinstance(block, Heading)))
+            line for block in self.blocks() for line in (*block.text(), *[""] * (not isinstance(block, Heading)))
         ).rstrip()
 
     def to_markdown(self) -> str:

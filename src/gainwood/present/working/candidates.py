@@ -91,9 +91,7 @@ def _described(stump: Stump, charge: float, eligible: bool, corrected: bool) -> 
     shown = (stump.scored[:MOST_BRANCHES] - first).tolist()
     if stump.branch_per_level:
         listed = slice(nodes.level_start[node.number], nodes.level_start[node.number + 1])
-        codes = zip(
-            nodes.level_branch[listed][:MOST_BRANCHES].tolist(), nodes.level_code[listed], strict=False
-        )
+        codes = zip(nodes.level_branch[listed][:MOST_BRANCHES].tolist(), nodes.level_code[listed], strict=False)
         levels = {branch: (column.levels[code],) for branch, code in codes}
         tests = [levels_test(column, levels[at]) if at in levels else "is blank" for at in shown]
     else:
@@ -135,11 +133,7 @@ def without_a_split(contest: Contest, place: int, left_out: Collection[str]) -> 
             reason = "only one value"
         elif engine.rules.c45:
             corrected = contest.charge[at, place] > 0
-            reason = (
-                "gain no more than its correction"
-                if corrected
-                else "no split with gain and large enough branches"
-            )
+            reason = "gain no more than its correction" if corrected else "no split with gain and large enough branches"
         elif engine.rules.direction.any():
             reason = f"no split keeps the prediction monotone and meets min_leaf ({least})"
         else:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from gainwood.grow.methods import Recipe
 from gainwood.grow.working.candidates import Contest
 from gainwood.grow.working.history import History, Verdict
-from gainwood.grow.methods import Recipe
 from gainwood.grow.working.sweep import fits, sweep
 from gainwood.present import figures
 from gainwood.present.conditions import level_text
@@ -41,11 +41,7 @@ def why_it_wins(contest: Contest, place: int, sheet: Sheet, tied: Sequence[str])
 
 
 def _tied_thresholds(contest: Contest, place: int, winner: Candidate) -> str:
-    engine, position, (rows, weights) = (
-        contest.frontier.engine,
-        contest.winner.item(place),
-        contest.rows(place),
-    )
+    engine, position, (rows, weights) = (contest.frontier.engine, contest.winner.item(place), contest.rows(place))
     if winner.threshold is None or engine.rules.by_ratio or not fits(engine, len(rows)):
         return ""
     column, found = engine.data.columns[position], sweep(engine, position, rows, weights)
@@ -72,17 +68,12 @@ def why_it_stops(node: Node, recipe: Recipe, contest: Contest | None, place: int
     if node.depth == recipe.max_depth:
         return "max_depth", f"A leaf: it is at depth {node.depth:,}, which is the limit (max_depth)."
     if contest is None:
-        least = (
-            f"weigh {recipe.min_leaf:,}" if recipe.rules.c45 else f"have {counted(recipe.min_leaf, 'row')}"
-        )
+        least = f"weigh {recipe.min_leaf:,}" if recipe.rules.c45 else f"have {counted(recipe.min_leaf, 'row')}"
         return "min_leaf", f"A leaf: it is too small for two branches that each {least} (min_leaf)."
     if (contest.merit[:, place] == -np.inf).all():
         return "no_split", "A leaf: no column offers a split."
     if contest.ranking and np.isnan(contest.ranking.average_gain[place]):
-        return (
-            "no_split",
-            "A leaf: only columns with very many levels offer a split, and C4.5 distrusts those.",
-        )
+        return ("no_split", "A leaf: only columns with very many levels offer a split, and C4.5 distrusts those.")
     if contest.winner[place] < 0:
         return "no_gain", "A leaf: no split gains anything."
     return "max_leaves", f"A leaf: {_spent(recipe)}"
@@ -129,17 +120,13 @@ def why_pruned(verdict: Verdict, history: History, at: int, n_leaves: int, recip
     if verdict.action == "max_leaves":
         return f"Cut back to a leaf: {_spent(recipe)}"
     if verdict.action == "merged":
-        return (
-            "Merged back into one leaf: its leaves predict one class, with shares that differ only by chance."
-        )
+        return "Merged back into one leaf: its leaves predict one class, with shares that differ only by chance."
     if verdict.action == "collapsed":
         return (
             f"Collapsed to a leaf: the {leaves} under it get {amount(found['errors_below'])} of the training "
             f"rows wrong, and one leaf gets {amount(found['errors_as_leaf'])}, so they are of no use."
         )
-    return (
-        _why_pessimistic(verdict, history, at, leaves) if recipe.rules.c45 else _why_priced(verdict, leaves)
-    )
+    return _why_pessimistic(verdict, history, at, leaves) if recipe.rules.c45 else _why_priced(verdict, leaves)
 
 
 def _why_priced(verdict: Verdict, leaves: str) -> str:
@@ -166,24 +153,14 @@ def _why_pessimistic(verdict: Verdict, history: History, at: int, leaves: str) -
         if not np.isclose(found["if_raised"], found["as_leaf"]):
             options.append(f"{found['if_raised']:,.2f} with its largest branch's subtree in its place")
         more_rows = not np.isclose(found.get("weight", grown.weight), grown.weight)
-        whose = (
-            f", with the {counted(round(found['weight'], 2), 'row')} that raising sent here"
-            if more_rows
-            else ""
-        )
-        estimates = (
-            f" C4.5's pessimistic estimate of its errors{whose}{',' * more_rows} is {listed(options)}."
-        )
+        whose = f", with the {counted(round(found['weight'], 2), 'row')} that raising sent here" if more_rows else ""
+        estimates = f" C4.5's pessimistic estimate of its errors{whose}{',' * more_rows} is {listed(options)}."
     simpler = " The simpler tree wins unless it is more than 0.1 worse."
     if verdict.action == "kept":
         return f"Pruning keeps this split.{estimates}"
     if verdict.action == "pruned":
         return f"Pruned to a leaf, in place of the {leaves} that grew here.{estimates}{simpler}"
     number = history.place.item(at)
-    now = (
-        f" Node {number} now tests {level_text(history.final.node(number).column or '')}."
-        if number >= 0
-        else ""
-    )
+    now = f" Node {number} now tests {level_text(history.final.node(number).column or '')}." if number >= 0 else ""
     raised = "Raised: this test goes, and all its rows go through the subtree of its largest branch."
     return f"{raised}{estimates}{simpler if found else ''}{now}"

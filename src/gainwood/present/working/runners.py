@@ -5,10 +5,10 @@ from itertools import islice
 
 import numpy as np
 
-from gainwood.grow.working.candidates import Contest, Stump
 from gainwood.grow.growth import splittable
 from gainwood.grow.replay import replay
 from gainwood.grow.trainer import Trainer
+from gainwood.grow.working.candidates import Contest, Stump
 from gainwood.present.conditions import branch_test
 from gainwood.record import RunnerUp
 from gainwood.table.encode import is_blank
@@ -21,9 +21,7 @@ MOST_NAMED_LEVELS, LEAST_ROWS_PER_LEVEL = 20, 3
 MOST_LISTED_LEVELS = 6
 
 
-def runners_up(
-    trainer: Trainer, tree: Tree, without: Collection[str] = ()
-) -> dict[int, tuple[RunnerUp, ...]]:
+def runners_up(trainer: Trainer, tree: Tree, without: Collection[str] = ()) -> dict[int, tuple[RunnerUp, ...]]:
     """By node, the best splits on other columns, best first. The columns `without` are never offered."""
     data = trainer.data
     table = trainer.table(data.weights, without)
@@ -43,9 +41,7 @@ def runners_up(
         stumps = contest.stumps(*np.array(pairs, np.int64).reshape(-1, 2).T)
         for (place, position), stump in zip(pairs, stumps, strict=True):
             if position not in nameable:
-                nameable[position] = _has_common_levels(
-                    data.values[position], len(data.columns[position].levels)
-                )
+                nameable[position] = _has_common_levels(data.values[position], len(data.columns[position].levels))
             runner = RunnerUp(data.columns[position].name, _test(stump, nameable[position]), stump.gain)
             found[number.item(place)] = (*found.get(number.item(place), ()), runner)
     return found
@@ -71,13 +67,9 @@ def _test(stump: Stump, nameable: bool) -> str:
     if stump.branch_per_level:
         return f"by level, in {counted(len(stump.scored), 'branch', 'branches')}"
     if column.has_levels:
-        n_levels = np.bincount(
-            nodes.level_branch[nodes.level_start[at] : nodes.level_start[at + 1]], minlength=2
-        )
+        n_levels = np.bincount(nodes.level_branch[nodes.level_start[at] : nodes.level_start[at + 1]], minlength=2)
         branch = int(n_levels[1] < n_levels[0])
         if n_levels[branch] and not nameable and column.kind == "category":
             return f"in a set of {counted(n_levels[branch], 'level')}"
     assert node.split
-    return branch_test(
-        node.split, branch, MOST_LISTED_LEVELS, or_blank=stump.has_blanks and not stump.blanks_apart
-    )
+    return branch_test(node.split, branch, MOST_LISTED_LEVELS, or_blank=stump.has_blanks and not stump.blanks_apart)

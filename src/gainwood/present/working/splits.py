@@ -7,20 +7,20 @@ from typing import Any
 import numpy as np
 
 from gainwood.errors import InputError, unknown
-from gainwood.grow.working.candidates import Contest
-from gainwood.grow.working.chance import ONE_IN, by_chance
 from gainwood.grow.frontier import Frontier
 from gainwood.grow.growth import splittable
 from gainwood.grow.methods import Recipe
 from gainwood.grow.monotone import UNBOUNDED
-from gainwood.grow.working.sweep import sweep
 from gainwood.grow.trainer import Trainer
-from gainwood.present.working import tables
+from gainwood.grow.working.candidates import Contest
+from gainwood.grow.working.chance import ONE_IN, by_chance
+from gainwood.grow.working.sweep import sweep
 from gainwood.present.conditions import level_text
-from gainwood.present.working.thresholds import Thresholds, threshold_blocks
-from gainwood.present.working.candidates import Candidate, Group, candidates, without_a_split
+from gainwood.present.working import tables
 from gainwood.present.working.blocks import Block, Document, Heading, Paragraph
+from gainwood.present.working.candidates import Candidate, Group, candidates, without_a_split
 from gainwood.present.working.tables import Sheet
+from gainwood.present.working.thresholds import Thresholds, threshold_blocks
 from gainwood.table.schema import Level
 from gainwood.table.where import Selection
 from gainwood.text import counted, listed
@@ -94,9 +94,7 @@ class SplitRanking(Document):
             yield from threshold_blocks(self.thresholds, sheet)
         if self.candidates:
             yield Paragraph(self._verdict())
-            yield Paragraph(
-                " ".join([*tables.legend(self.recipe, self, True), self._about_chance()])
-            )
+            yield Paragraph(" ".join([*tables.legend(self.recipe, self, True), self._about_chance()]))
         yield Paragraph(tables.training_figure(self.recipe))
 
     def _verdict(self) -> str:
@@ -116,9 +114,7 @@ class SplitRanking(Document):
         )
 
 
-def rank_splits(
-    trainer: Trainer, selection: Selection | None = None, column: str | None = None
-) -> SplitRanking:
+def rank_splits(trainer: Trainer, selection: Selection | None = None, column: str | None = None) -> SplitRanking:
     """At the root, or at a node that holds the selected rows. A `column` is shown alone."""
     engine, data = trainer.engine, trainer.data
     names = [each.name for each in data.columns]
@@ -132,9 +128,7 @@ def rank_splits(
         frontier = frontier.subsets([selection.rows])
     if engine.rules.direction.any():
         frontier.bounds = np.tile(UNBOUNDED, (len(frontier.n_rows), 1))
-    leaf = Nodes.of_leaves(
-        frontier.n_rows[:1], frontier.weight[:1], frontier.nodes.stats[:1], bool(data.n_classes)
-    )
+    leaf = Nodes.of_leaves(frontier.n_rows[:1], frontier.weight[:1], frontier.nodes.stats[:1], bool(data.n_classes))
     node = Group(*Group.figures(trainer.tree_of(leaf).root))
     where = selection.text if selection else None
     notes = data.notes
@@ -143,11 +137,7 @@ def rank_splits(
     found = SplitRanking(data.target.name, data.target.levels, trainer.recipe, where, node, notes=notes)
     asked = names if column is None else [column]
     if not splittable(frontier)[0]:
-        reason = (
-            f"too few rows for two branches of {trainer.recipe.min_leaf:,}"
-            if node.impurity
-            else "nothing to gain"
-        )
+        reason = f"too few rows for two branches of {trainer.recipe.min_leaf:,}" if node.impurity else "nothing to gain"
         return replace(found, no_split=dict.fromkeys(asked, reason))
 
     contest = Contest(frontier, np.zeros(1, np.int64))

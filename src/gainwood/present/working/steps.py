@@ -5,11 +5,11 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from gainwood.grow.methods import Recipe
-from gainwood.present.working import tables
 from gainwood.present.conditions import level_text
 from gainwood.present.text import SUMMARY_LEAVES, SUMMARY_LEVELS, tree_text
-from gainwood.present.working.candidates import Candidate, Group
+from gainwood.present.working import tables
 from gainwood.present.working.blocks import Block, Document, Heading, Paragraph, Verbatim
+from gainwood.present.working.candidates import Candidate, Group
 from gainwood.present.working.tables import Sheet
 from gainwood.table.schema import Level
 from gainwood.text import counted

@@ -11,8 +11,8 @@ from gainwood import counts
 from gainwood.grow.methods import Recipe
 from gainwood.present import figures
 from gainwood.present.conditions import level_text
-from gainwood.present.working.candidates import Candidate, Group
 from gainwood.present.working.blocks import Block, Formulas, Paragraph, Table
+from gainwood.present.working.candidates import Candidate, Group
 from gainwood.table.schema import Level
 from gainwood.text import amount, counted, listed
 
@@ -43,11 +43,7 @@ class Sheet:
         gains = [*(each.gain for each in self.candidates), self.best_gain]
         places = 2 - math.floor(math.log10(max(gains) or self.node.impurity or 1))
         places = max(places, 3 if self.classes else 0)
-        small = [
-            *gains,
-            *(each.charge for each in self.candidates),
-            *(each.chance for each in self.candidates),
-        ]
+        small = [*gains, *(each.charge for each in self.candidates), *(each.chance for each in self.candidates)]
         needed = -math.floor(math.log10(min(filter(None, small), default=1)))
         return min(max(places, needed), places + 2, 6 if self.classes else 8)
 
@@ -84,10 +80,7 @@ class Sheet:
     def table(self, chance: bool = False) -> Table:
         """A row for each candidate, and under it one for each branch."""
         rules, every = self.recipe.rules, self.candidates
-        columns = {
-            "weighted": [each.weighted_impurity for each in every],
-            "gain": [each.gain for each in every],
-        }
+        columns = {"weighted": [each.weighted_impurity for each in every], "gain": [each.gain for each in every]}
         if any(each.charge for each in every):
             columns["correction" if rules.c45 else "charge"] = [each.charge for each in every]
         cells = {name: list(map(self.cell, values)) for name, values in columns.items()}
@@ -111,9 +104,7 @@ class Sheet:
             if hidden := candidate.n_branches - len(shown):
                 rows.append([f"  … {hidden:,} more", *no_counts, *no_scores])
             if candidate.blanks:
-                rows.append(
-                    ["  blank, set aside", *self.count_cells(candidate.blanks.counts), "", *no_scores]
-                )
+                rows.append(["  blank, set aside", *self.count_cells(candidate.blanks.counts), "", *no_scores])
         return Table(rows, (0,) if self._in_columns else (0, 1))
 
     def count_headings(self) -> list[str]:
@@ -131,19 +122,13 @@ class Sheet:
 
     def arithmetic(self, candidate: Candidate) -> Block:
         """From a split's branches to its score."""
-        weighted, name, before = (
-            self.figure(candidate.weighted_impurity),
-            self.impurity_name,
-            self.node.impurity,
-        )
+        weighted, name, before = (self.figure(candidate.weighted_impurity), self.impurity_name, self.node.impurity)
         sizes, steps = [each.weight for each in candidate.branches], [weighted]
         if candidate.n_branches <= MOST_TERMS:
             steps = counts.weighted_steps(sizes, [each.impurity for each in candidate.branches], self.places)
         lines, share = [(f"weighted {name}", self._in_unit(steps))], ""
         if blanks := candidate.blanks:
-            known = [
-                max(whole - part, 0) for whole, part in zip(self.node.counts, blanks.counts, strict=True)
-            ]
+            known = [max(whole - part, 0) for whole, part in zip(self.node.counts, blanks.counts, strict=True)]
             lines.insert(0, ("entropy without blanks", self._impurity_steps(known)))
             before, sizes = counts.entropy_bits(known), [*sizes, blanks.weight]
             share = f"({counts.count_text(sum(known))}/{counts.count_text(self.node.weight)})·"
@@ -152,9 +137,7 @@ class Sheet:
         if self.recipe.criterion == "gain_ratio":
             information = self.figure(candidate.split_information)
             few = candidate.n_branches <= MOST_TERMS
-            lines.append(
-                ("split information", self._impurity_steps(sizes) if few else [f"{information} bits"])
-            )
+            lines.append(("split information", self._impurity_steps(sizes) if few else [f"{information} bits"]))
             if self.recipe.rules.c45 and candidate.charge:
                 gain = f"({gain} − {self.figure(candidate.charge)})"
             lines.append(("gain ratio", [f"{gain} / {information}", self.figure(candidate.gain_ratio)]))
@@ -196,9 +179,7 @@ class Sheet:
 
     def _impurity_steps(self, sums: Sequence[float]) -> list[str]:
         present = [count for count in sums if count]
-        steps = (counts.gini_steps if self.recipe.criterion == "gini" else counts.entropy_steps)(
-            present, self.places
-        )
+        steps = (counts.gini_steps if self.recipe.criterion == "gini" else counts.entropy_steps)(present, self.places)
         return self._in_unit([steps[0], steps[-1]] if len(present) <= MOST_TERMS else steps[-1:])
 
     def _in_unit(self, steps: list[str]) -> list[str]:
@@ -222,18 +203,12 @@ def legend(recipe: Recipe, shown: Iterable[Candidate], with_ratio: bool) -> list
         f"Gain is the node's {name} less that."
     ]
     if any(each.blanks for each in every):
-        lines.append(
-            "C4.5 works out a gain without the blanks, and multiplies it by the share of the other rows."
-        )
+        lines.append("C4.5 works out a gain without the blanks, and multiplies it by the share of the other rows.")
     charged = any(each.charge for each in every)
     if charged and recipe.rules.c45:
-        lines.append(
-            "The correction, log2(cuts tried) / rows, is what a number pays for its choice of threshold."
-        )
+        lines.append("The correction, log2(cuts tried) / rows, is what a number pays for its choice of threshold.")
     elif charged:
-        lines.append(
-            "The charge is what auto takes off a column's gain for the many splits that it could try."
-        )
+        lines.append("The charge is what auto takes off a column's gain for the many splits that it could try.")
     if with_ratio and name == "entropy":
         gain = "corrected gain" if charged and recipe.rules.c45 else "gain"
         lines.append(f"Ratio is the gain ratio: the {gain} divided by the entropy of the branches' sizes.")
@@ -244,7 +219,5 @@ def legend(recipe: Recipe, shown: Iterable[Candidate], with_ratio: bool) -> list
 
 def training_figure(recipe: Recipe) -> str:
     if recipe.criterion == "squared_error":
-        return (
-            "Gain is a training figure: it tells how much less these rows vary, not how good predictions are."
-        )
+        return "Gain is a training figure: it tells how much less these rows vary, not how good predictions are."
     return counts.TRAINING_FIGURE

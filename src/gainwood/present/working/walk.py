@@ -7,17 +7,17 @@ from itertools import islice
 import numpy as np
 
 from gainwood.errors import InputError
-from gainwood.grow.working.candidates import Contest
 from gainwood.grow.growth import splittable
-from gainwood.grow.working.history import History, history
 from gainwood.grow.replay import replay
 from gainwood.grow.trainer import Trainer
-from gainwood.present.working import reasons
-from gainwood.present.working import candidates as working
+from gainwood.grow.working.candidates import Contest
+from gainwood.grow.working.history import History, history
 from gainwood.present.conditions import branch_test, level_text
 from gainwood.present.folding import leaves_below
-from gainwood.present.working.steps import Pruning, Step, Steps
+from gainwood.present.working import candidates as working
+from gainwood.present.working import reasons
 from gainwood.present.working.candidates import MOST_LEVELS_IN_WORDS, Group
+from gainwood.present.working.steps import Pruning, Step, Steps
 from gainwood.present.working.tables import Sheet
 from gainwood.table.encode import is_blank
 from gainwood.text import counted
@@ -57,9 +57,7 @@ def work_through(
     return Steps(past.final, trainer.recipe, ordered, tuple(more), (*trainer.data.notes, *trainer.notes))
 
 
-def _chosen(
-    past: History, top: int, levels: int | None, removed: bool | None
-) -> tuple[np.ndarray, list[str]]:
+def _chosen(past: History, top: int, levels: int | None, removed: bool | None) -> tuple[np.ndarray, list[str]]:
     """Which grown nodes to work through, and how to see the others."""
     nodes = past.grown.nodes
     under = np.arange(len(nodes)) == top

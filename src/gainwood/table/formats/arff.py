@@ -73,9 +73,7 @@ def read_arff(text: str, request: Request) -> Grid:
             raise InputError(f"{request.name}, line {number:,}: {attribute.name!r} is declared twice.")
 
     sparse = bool(data) and data[0][1].startswith("{")
-    grid = Grid(
-        request.name, pl.DataFrame(), request.reading, ["sparse ARFF" if sparse else "ARFF"], exact=True
-    )
+    grid = Grid(request.name, pl.DataFrame(), request.reading, ["sparse ARFF" if sparse else "ARFF"], exact=True)
     grid.position = lambda row: f"line {data[row][0]:,}"
     columns = _columns(list(attributes.values()), [line for _, line in data], sparse, grid.place)
     grid.cells = pl.DataFrame(
@@ -119,9 +117,7 @@ def _parsed(lines: list[str], width: int, sparse: bool) -> Iterator[Any]:
 
     header = ["@relation rows", *(f"@attribute a{at} string" for at in range(width)), "@data"]
     try:
-        yield from arff.load([*header, *lines], return_type=arff.LOD_GEN if sparse else arff.DENSE_GEN)[
-            "data"
-        ]
+        yield from arff.load([*header, *lines], return_type=arff.LOD_GEN if sparse else arff.DENSE_GEN)["data"]
     except (arff.ArffException, csv.Error, LookupError, TypeError) as error:
         raise ValueError from error
 
@@ -164,9 +160,7 @@ def _typed(cells: pl.Series, attribute: _Attribute, place: Callable[[int], str])
             typed = cells.cast(pl.Float64, strict=False)
     if typed.null_count() > cells.null_count():
         row = (typed.is_null() & cells.is_not_null()).arg_true()[0]
-        raise InputError(
-            f"{place(row)}: {cells[row][:40]!r} in {cells.name!r} is not {expected}. Correct it."
-        )
+        raise InputError(f"{place(row)}: {cells[row][:40]!r} in {cells.name!r} is not {expected}. Correct it.")
     return typed
 
 

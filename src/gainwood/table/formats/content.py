@@ -106,9 +106,7 @@ def _detect(content: Content, request: Request) -> str:
     if data[:1000].count(0) > len(data[:1000]) // 3:
         start, candidates = 0, ["utf_16", "utf_16_le", "utf_16_be"]
     else:
-        first = next(
-            (at + int((block > 127).argmax()) for at, block in content.blocks() if block.max() > 127), None
-        )
+        first = next((at + int((block > 127).argmax()) for at, block in content.blocks() if block.max() > 127), None)
         if first is None:
             return "utf-8"
         start = data.rfind(b"\n", 0, first) + 1
@@ -120,9 +118,7 @@ def _detect(content: Content, request: Request) -> str:
     from charset_normalizer import from_bytes
 
     # Its scores are made for prose, and a table of prices looks garbled to it. So valid UTF-8 always wins.
-    found = from_bytes(
-        data[start:end], cp_isolation=candidates, threshold=math.inf, preemptive_behaviour=False
-    )
+    found = from_bytes(data[start:end], cp_isolation=candidates, threshold=math.inf, preemptive_behaviour=False)
     best = min(found, key=lambda each: each.encoding != "utf_8", default=None)
     if best is None or (best.encoding == "cp1252" and best.chaos > _GARBLED):
         raise wrong_encoding(request.name, None)

@@ -159,9 +159,7 @@ class _Text:
             starts &= block[2:] - np.uint8(ord("0")) < 10
             if starts.any():
                 # 01/02/2024 and 09:30 are no whole numbers.
-                after = np.frombuffer(
-                    data[offset + 3 : offset + 3 + len(starts)].ljust(len(starts)), np.uint8
-                )
+                after = np.frombuffer(data[offset + 3 : offset + 3 + len(starts)].ljust(len(starts)), np.uint8)
                 if not np.isin(after[starts], list(b"/:-.")).all():
                     return True
         return data[:1] == b"0" and data[1:2].isdigit()

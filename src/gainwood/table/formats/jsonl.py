@@ -11,9 +11,7 @@ from gainwood.table.formats.grid import Grid, Request, check_size
 
 #: A comment, or the fence of text copied from a README.
 _REMARKS = ("//", "#", "```")
-_START = re.compile(
-    rb'(?:\xef\xbb\xbf)?\s*(?:(?://|#|```).*\n\s*)*(?:\[\s*)?\{\s*(?:"(?:[^"\\]|\\.)*"\s*:|\}\s)'
-)
+_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:(?://|#|```).*\n\s*)*(?:\[\s*)?\{\s*(?:"(?:[^"\\]|\\.)*"\s*:|\}\s)')
 
 
 def is_json(head: bytes) -> bool:
@@ -61,12 +59,7 @@ def _column(values: list[Any]) -> pl.Series:
     """One type where the values share one, and otherwise text, which is then read as a file's would be."""
     types = set(map(type, values)) - {type(None)}
     fits = int not in types or all(-(2**63) <= each < 2**63 for each in values if type(each) is int)
-    for dtype, allowed in (
-        (pl.String, {str}),
-        (pl.Boolean, {bool}),
-        (pl.Int64, {int}),
-        (pl.Float64, {int, float}),
-    ):
+    for dtype, allowed in ((pl.String, {str}), (pl.Boolean, {bool}), (pl.Int64, {int}), (pl.Float64, {int, float})):
         if types <= allowed and fits:
             return pl.Series(values, dtype=dtype)
     return pl.Series(list(map(_spelled, values)), dtype=pl.String)

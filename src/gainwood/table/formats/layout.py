@@ -154,9 +154,7 @@ class _Shape:
         if self.names_values(top):
             # Of a row of group names and a row of column names, the second tells more columns apart.
             below = top + 1
-            more = below < len(self.rows) and len(set(self.rows[below]) - {""}) > len(
-                set(self.rows[top]) - {""}
-            )
+            more = below < len(self.rows) and len(set(self.rows[below]) - {""}) > len(set(self.rows[top]) - {""})
             return below if more and self._all_words(below) and not self.holds_units(below) else top
         for n in range(top + 1, min(top + 30, len(self.rows))):
             after_gap = not self.filled[n - 1] and self.filled[n] >= self.filled[top]

@@ -87,9 +87,7 @@ def _as_workbook(frame: pl.DataFrame) -> bytes:
             if cells.dtype == pl.String and (unnamed(cells).str.len_chars() > _CELL_CHARACTERS).any():
                 raise InputError(f"Column {cells.name!r} has text too long for a sheet. Write CSV instead.")
             sheet.write_string(0, column, cells.name, bold)
-            sheet.set_column(
-                column, column, max(len(cells.name) + 2, 20 if cells.dtype == pl.Datetime else 12)
-            )
+            sheet.set_column(column, column, max(len(cells.name) + 2, 20 if cells.dtype == pl.Datetime else 12))
             for row, value in enumerate(cells.to_list(), 1):
                 if value is not None:
                     _write_cell(sheet, row, column, value, forms)
@@ -102,11 +100,7 @@ def _write_cell(sheet: Any, row: int, column: int, value: Any, forms: dict[type,
         sheet.write_boolean(row, column, value)
     elif isinstance(value, dt.date) and value.year >= 1900:
         sheet.write_datetime(row, column, value, forms[type(value)])
-    elif (
-        isinstance(value, str | dt.date)
-        or not math.isfinite(value)
-        or (type(value) is int and abs(value) >= 10**15)
-    ):
+    elif isinstance(value, str | dt.date) or not math.isfinite(value) or (type(value) is int and abs(value) >= 10**15):
         text = str(value)
         if text.startswith("<r>") and text.endswith("</r>"):  # xlsxwriter would pass this on as markup
             sheet.write_rich_string(row, column, text[:1], text[1:2], text[2:])

@@ -116,9 +116,7 @@ def _footers(body: pl.DataFrame, empty: set[int]) -> list[int]:
         if at in empty:
             continue
         row = body.row(at)
-        filled = [
-            (n, str(cell).strip()) for n, cell in enumerate(row) if cell is not None and str(cell).strip()
-        ]
+        filled = [(n, str(cell).strip()) for n, cell in enumerate(row) if cell is not None and str(cell).strip()]
         words = [(n, cell) for n, cell in filled if isinstance(row[n], str) and is_word(cell)]
         if len(words) != 1 or len(footers) == _MOST_FOOTERS:
             break

@@ -18,9 +18,7 @@ from gainwood.text import listed
 
 MAX_UNPACKED_BYTES = 2_000_000_000
 
-_FILLED_CELL = re.compile(
-    rb"""[<:]c\s(?:[^<>]{0,80}\s)?r=["']([A-Za-z]{1,7})([0-9]{1,10})["'][^<>/]{0,200}>"""
-)
+_FILLED_CELL = re.compile(rb"""[<:]c\s(?:[^<>]{0,80}\s)?r=["']([A-Za-z]{1,7})([0-9]{1,10})["'][^<>/]{0,200}>""")
 _ARCHIVE_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
 _PIECE = 1 << 22
 
@@ -131,9 +129,7 @@ def _chosen(sheets: list[_Sheet], request: Request) -> _Sheet:
     most = max(len(needed & each.keys) for each in sheets)
     sheets = [each for each in sheets if len(needed & each.keys) == most]
     fullest = max(sheets, key=lambda each: each.size)
-    return next(
-        each for each in sheets if each is fullest or 2 * len(each.keys & fullest.keys) > len(fullest.keys)
-    )
+    return next(each for each in sheets if each is fullest or 2 * len(each.keys & fullest.keys) > len(fullest.keys))
 
 
 def _as_shown(text: pl.DataFrame) -> pl.DataFrame:

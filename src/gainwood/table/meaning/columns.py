@@ -27,9 +27,7 @@ class Interpreter:
         trained = trained or Reading()
         self._grid, self._given = grid, given
         self._keep_case = given.keep_case or trained.keep_case or not grid.joins_case
-        self._text = {
-            cells.name: TextColumn(Values(cells)) for cells in grid.cells if cells.dtype == pl.String
-        }
+        self._text = {cells.name: TextColumn(Values(cells)) for cells in grid.cells if cells.dtype == pl.String}
         self._conventions = Conventions(grid, self._text.values(), given, trained)
         self._notes: list[str] = []
         self._short_years: list[str] = []
@@ -115,17 +113,13 @@ class Interpreter:
         if usual == "%" and not odd.any() and (amounts.filter(bare).abs() < 1).all():
             odd = bare  # 0.5 beside 12% may be a half, or half of one per cent
         if odd.any():
-            raise self._conventions.refusal(
-                column, odd, f"cannot be compared with values in {usual!s}. {_WAY_OUT}"
-            )
+            raise self._conventions.refusal(column, odd, f"cannot be compared with values in {usual!s}. {_WAY_OUT}")
 
     def _levels(self, column: TextColumn) -> pl.Series:
         cells, spellings = levels.joined(column.values, self._keep_case)
         if spellings:
             self.spellings[column.name] = spellings
-        if len(column.values.written) <= _MOST_NAMED_LEVELS and (
-            level := levels.with_full_stop(column.values)
-        ):
+        if len(column.values.written) <= _MOST_NAMED_LEVELS and (level := levels.with_full_stop(column.values)):
             self._notes.append(
                 f"{column.name!r} has both {quoted(level)} and {quoted(level[:-1])}; they are two levels."
             )

@@ -56,9 +56,7 @@ def as_dates(values: Values) -> Rivals:
     times = parts.select(_microseconds()).to_series()
     dates_by_order = parts.select(one=_date("first", "second"), other=_date("second", "first"))
     if (times != 0).any():
-        dates_by_order = dates_by_order.select(
-            pl.all().cast(pl.Datetime("us")) + times.cast(pl.Duration("us"))
-        )
+        dates_by_order = dates_by_order.select(pl.all().cast(pl.Datetime("us")) + times.cast(pl.Duration("us")))
     return Rivals("dayfirst", {True: dates_by_order["one"], False: dates_by_order["other"]})
 
 
@@ -83,8 +81,6 @@ def _microseconds() -> pl.Expr:
 
     half = pl.col("half").str.to_lowercase()
     hour = pl.when(half.is_null()).then(part("hour")).otherwise(part("hour") % 12 + 12 * (half == "p"))
-    zone = (part("zone_hours") * 60 + part("zone_minutes")) * pl.when(pl.col("sign") == "-").then(
-        -1
-    ).otherwise(1)
+    zone = (part("zone_hours") * 60 + part("zone_minutes")) * pl.when(pl.col("sign") == "-").then(-1).otherwise(1)
     fraction = pl.col("fraction").str.head(6).str.pad_end(6, "0").cast(pl.Int64).fill_null(0)
     return ((hour * 60 + part("minute") - zone) * 60 + part("seconds")) * 1_000_000 + fraction
