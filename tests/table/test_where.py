@@ -78,7 +78,6 @@ def rows(where):
         ([pl.col("day").dt.month() > 4, "y = no"], "4"),
         (np.arange(6) > 3, "45"),
     ],
-    ids=str,
 )
 def test_a_condition_selects_its_rows(where, expected):
     assert rows(where) == expected
