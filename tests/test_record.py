@@ -39,7 +39,7 @@ def test_models_of_every_format_version_open(path, examples):
     assert model.validation.score == stored["validation"]["score"]
     assert model.tree.n_nodes == len(stored["tree"]["nodes"])
     assert (
-        model.predict(examples / "customers.csv") == gw.read_table(examples / "customers.csv")["churned"]
+        model.predict(examples / "customers.csv") == gw.read_table(examples / "customers.csv")["churned"].to_numpy()
     ).mean() > 0.8
 
 

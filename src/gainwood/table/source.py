@@ -62,6 +62,8 @@ def float_matrix(table: Any, names: list[str]) -> np.ndarray | None:
         is_frame = library_of(table) in ("pandas", "polars") and hasattr(table, "to_numpy") and len(table.shape) == 2
         if not is_frame or len(table) > FEW_ROWS or list(table.columns) != names:
             return None
+        if library_of(table) == "polars" and not all(dtype.is_numeric() for dtype in set(table.dtypes)):
+            return None
         table = table.to_numpy()
     return table if table.dtype.char in "fd" and table.dtype.isnative and table.shape[1:] == (len(names),) else None
 
