@@ -45,7 +45,7 @@ def test_a_blank_or_unseen_value_passes_no_test(value, status, words):
     explanation = plain_fit({"colour": ["red", "red", "blue"]}, ["a", "a", "b"]).explain({"colour": value})
     assert [(step.value, step.status, step.test) for step in explanation.steps] == [(value, status, None)]
     assert words in str(explanation)
-    assert "If colour were blue, it would be b." in str(explanation)
+    assert "If colour were blue, the prediction would be b." in str(explanation)
 
 
 def test_costs_that_overrule_the_likeliest_class_are_named():
@@ -57,3 +57,16 @@ def test_costs_that_overrule_the_likeliest_class_are_named():
 def test_one_row_is_needed():
     with pytest.raises(gw.InputError, match="has 3 rows"):
         grown(0, "cart", "label").explain(new_rows(0, 3))
+
+
+@pytest.mark.parametrize(
+    ("hour", "words"),
+    [(3, "over 1.5 and at most 2.5,"), (1, "over 1.5 and at most 2.5,"), (2, "at most 1.5,")],
+)
+def test_a_change_names_only_values_that_have_its_outcome(hour, words):
+    explanation = plain_fit({"hour": [1, 2, 3, 4]}, ["a", "b", "a", "a"]).explain({"hour": hour})
+    assert f"If hour were {words}" in str(explanation)
+
+
+def test_a_class_that_is_a_number_does_not_run_into_its_share():
+    assert "67% class 0, 33% class 1" in str(plain_fit({"x": [1, 1, 2]}, [0, 0, 1]).explain({"x": 1}))

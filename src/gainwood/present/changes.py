@@ -24,7 +24,7 @@ YEAR = {"date": 365, "datetime": 365 * MICROSECONDS_PER_DAY}
 @dataclass(frozen=True)
 class Change:
     column: str
-    #: What the column would have to be, such as `> 30.5`, `in {a, b}` or `is blank`.
+    #: What the column would have to be, such as `> 30.5`, `> 2 and <= 4`, `in {a, b}` or `is blank`.
     test: str
     #: The nearest such value; None for a blank.
     value: Value
@@ -59,20 +59,19 @@ class WhatIf:
         outcomes = predictions_of(self._tree, self._estimates(at, [value for value, _ in options]))
         scale = _scale(column, now, [value for value, _ in options])
         changing = [
-            (_distance(column, now, value, scale), value, test, outcome)
-            for (value, test), outcome in zip(options, outcomes, strict=True)
+            (_distance(column, now, value, scale), value, place, outcome)
+            for place, ((value, _), outcome) in enumerate(zip(options, outcomes, strict=True))
             if outcome != prediction
         ]
         if not changing:
             return None
-        size, value, test, outcome = min(changing, key=lambda each: each[0])
+        size, value, place, outcome = min(changing, key=lambda each: each[0])
         if value != value:
-            return Change(column.name, test, None, outcome, size)
+            return Change(column.name, "is blank", None, outcome, size)
         if column.has_levels:
             alike = [column.levels[int(each[1])] for each in changing if (each[0], each[3]) == (size, outcome)]
             return Change(column.name, levels_test(column, alike, 8), alike[0], outcome, size)
-        if now != now and sum(each[3] == outcome for each in changing) == len(options) - 1:
-            test = "is not blank"
+        test = _range_around(place, [test for _, test in options[:-1]], outcomes[:-1])
         return Change(column.name, test, column.decode(value), outcome, size)
 
     def _estimates(self, free: int, values: list[float]) -> np.ndarray:
@@ -129,6 +128,14 @@ def _options(tree: Tree, at: int) -> list[tuple[float, str]]:
             below, above = math.floor(threshold), math.floor(threshold) + 1
         options += [(below, f"<= {column.spell(threshold)}"), (above, f"> {column.spell(threshold)}")]
     return [*sorted(options or [(0, "is not blank")], key=lambda each: each[0]), (math.nan, "is blank")]
+
+
+def _range_around(place: int, tests: list[str], outcomes: list[Level]) -> str:
+    """The test for the unbroken stretch of values that have the same outcome as the one at `place`."""
+    others = [at for at, outcome in enumerate(outcomes) if outcome != outcomes[place]]
+    lower = [tests[at + 1] for at in others if at < place][-1:]
+    upper = [tests[at - 1] for at in others if at > place][:1]
+    return " and ".join(lower + upper) or "is not blank"
 
 
 def _scale(column: Column, now: float, values: list[float]) -> float:

@@ -87,7 +87,7 @@ def in_words(test: str, column: Column) -> str:
     words = {"<=": "at most ", ">=": "at least ", ">": "over ", "=": "", "in": "one of ", "is": ""}
     if column.kind in ("date", "datetime"):
         words |= {"<=": "no later than ", ">": "after "}
-    return _reworded(test, words)
+    return " and ".join(_reworded(each, words) for each in ([test] if column.has_levels else test.split(" and ")))
 
 
 def _reworded(test: str, words: dict[str, str]) -> str:

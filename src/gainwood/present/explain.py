@@ -204,7 +204,7 @@ def _path(explanation: Explanation) -> list[str]:
         lines.append("The tree asks no question, so every row gets this prediction.")
     elif len(explanation.leaves) == 1 and _leans(tree.node(explanation.leaf)):
         estimate = "probability" if tree.classes else "prediction"
-        lines.append(f"The {estimate} also leans on the larger groups before the last, which steadies it.")
+        lines += paragraphs([f"The {estimate} also leans on the larger groups before the last, which steadies it."])
     return lines
 
 
@@ -250,7 +250,7 @@ def _what_if(explanation: Explanation) -> list[str]:
     tree = explanation.tree
     sentences = [
         f"If {plain(each.column)} were {_in_words(tree, each.column, each.test)}, "
-        f"it would be {_outcome(tree, each.prediction)}."
+        f"the prediction would be {_outcome(tree, each.prediction)}."
         for each in explanation.changes[:MOST_CHANGES]
     ]
     lines = [

@@ -1,6 +1,7 @@
 """How a node's figures read, and what a reader must be told to understand them."""
 
 import math
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -74,10 +75,15 @@ def shares_text(node: Node, most: int = 3) -> str:
     shares = class_shares(node)
     met = sorted((at for at, share in enumerate(shares) if share), key=lambda at: -shares[at])
     named = met if len(met) <= most else met[: max(most - 1, 1)]
-    parts = [f"{level_text(tree.classes[at])} {percent(shares[at])}" for at in named]
+    parts = [_share_text(level_text(tree.classes[at]), percent(shares[at])) for at in named]
     if others := met[len(named) :]:
         parts.append(f"{amount(len(others))} others {percent(sum(shares[at] for at in others))}")
     return ", ".join(parts)
+
+
+def _share_text(name: str, share: str) -> str:
+    """`1 73%` would read as one number."""
+    return f"{share} class {name}" if re.fullmatch(r"[-\d.]+", name) else f"{name} {share}"
 
 
 def is_weighted(tree: Tree) -> bool:

@@ -10,8 +10,8 @@ from rich.cells import cell_len
 from gainwood.errors import InputError, unknown
 from gainwood.present import figures
 from gainwood.present.clauses import leaf_clauses
-from gainwood.present.text import WIDTH, paragraphs
-from gainwood.present.wrapping import wrapped
+from gainwood.present.text import paragraphs
+from gainwood.present.wrapping import line_width, wrapped
 from gainwood.table.encode import UNSEEN, level_positions
 from gainwood.table.schema import Level
 from gainwood.text import counted, plain
@@ -143,10 +143,10 @@ class Rules(Sequence[Rule]):
         tree, node = self._tree, self._tree.node(rule.node)
         lines = [f"[{rule.node}] {plain(tree.target.name)} = {figures.prediction_text(node)}{mark}"]
         for at, condition in enumerate(rule.conditions):
-            first, *more = wrapped(condition, WIDTH - 10, cell_len)
+            first, *more = wrapped(condition, line_width() - 10, cell_len)
             lines += [f"    {'and' if at else 'if '} {first}", *(" " * 10 + line for line in more)]
         size = f"{figures.rows_text(node)} ({figures.percent(rule.share)} of all)" if rule.rows else "0 rows"
-        return "\n".join([*lines, f"    {size}, {evidence_text(tree, rule)}"])
+        return "\n".join([*lines, *paragraphs([f"{size}, {evidence_text(tree, rule)}"], indent="    ")])
 
 
 def interval_text(tree: Tree, rule: Rule) -> str:

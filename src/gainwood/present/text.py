@@ -10,12 +10,12 @@ from rich.cells import cell_len
 from gainwood.present import figures
 from gainwood.present.conditions import branch_tests, level_text
 from gainwood.present.folding import leaves_below, shown_nodes
-from gainwood.present.wrapping import wrapped
+from gainwood.present.grid import padded
+from gainwood.present.wrapping import line_width, wrapped
 from gainwood.record import Record
 from gainwood.text import amount, counted, plain
 from gainwood.tree.tree import Node, Tree
 
-WIDTH = 100
 #: A branch deeper than this goes on in a section of its own, so that no line grows with the depth.
 SECTION_DEPTH = 10
 SUMMARY_LEAVES, SUMMARY_LEVELS = 24, 8
@@ -52,9 +52,14 @@ def summary(
     from gainwood.present.verdict import verdict_lines
 
     tree = record.tree
-    parts = [heading(record), tree_text(tree, max_depth=max_depth, max_leaves=max_leaves, most_levels=most_levels)]
+    parts = [
+        paragraph(heading(record)),
+        tree_text(tree, max_depth=max_depth, max_leaves=max_leaves, most_levels=most_levels),
+    ]
     if not shown_nodes(tree, max_depth, max_leaves).all():
-        parts.append("This is the top of the tree. See all of it with model.to_text() or `gainwood show MODEL`.")
+        parts.append(
+            paragraph("This is the top of the tree. See all of it with model.to_text() or `gainwood show MODEL`.")
+        )
     if record.edits:
         parts.append("\n".join(["Edited by hand:", *paragraphs([each.message for each in record.edits], indent="  ")]))
     return "\n\n".join(filter(None, [*parts, "\n".join(paragraphs(verdict_lines(record)))]))
@@ -70,8 +75,13 @@ def heading(record: Record) -> str:
 
 def paragraphs(texts: list[str], set_apart: bool = False, indent: str = "") -> list[str]:
     """Each text wrapped to the terminal's width; `set_apart` puts an empty line before the first."""
-    lines = [indent + line for text in texts for line in wrapped(plain(text), WIDTH - len(indent), cell_len)]
+    room = line_width() - len(indent)
+    lines = [indent + line for text in texts for line in wrapped(plain(text), room, cell_len)]
     return ["", *lines] if lines and set_apart else lines
+
+
+def paragraph(text: str) -> str:
+    return "\n".join(paragraphs([text]))
 
 
 class _Table:
@@ -141,15 +151,10 @@ def _aligned(lines: list[_Line], flush_left: tuple[bool, ...]) -> Iterator[str]:
         min(max(cell_len(line.cells[at]) for line in lines if len(line.cells) > at), SHARES_WIDTH)
         for at in range(len(flush_left))
     ]
-    room = max(WIDTH - sum(widths) - 2 * len(widths), 40)
-    labels = [wrapped(line.label, max(room - len(line.lead), 24), cell_len) for line in lines]
+    room = max(line_width() - sum(widths) - 2 * len(widths), 36)
+    labels = [wrapped(line.label, max(room - len(line.lead), 16), cell_len) for line in lines]
     room = min(room, max(len(line.lead) + cell_len(label[0]) for line, label in zip(lines, labels, strict=True)))
     for line, label in zip(lines, labels, strict=True):
         cells = (line.lead + label[0], *line.cells)
-        yield "  ".join(map(_padded, cells, (room, *widths), (True, *flush_left))).rstrip()
+        yield "  ".join(map(padded, cells, (room, *widths), (True, *flush_left))).rstrip()
         yield from (line.hanging + more for more in label[1:])
-
-
-def _padded(text: str, width: int, flush_left: bool) -> str:
-    spaces = " " * (width - cell_len(text))
-    return text + spaces if flush_left else spaces + text

@@ -1,12 +1,26 @@
 """Breaking text into lines by its measured width, in a terminal's cells or a picture's pixels."""
 
+import os
 import re
+import sys
 import unicodedata
 from collections.abc import Callable
 
 # Words, keeping together those that must not part at the end of a line.
 _WORDS = re.compile(r"(?:or blank$|… continued below$|… [\d,]+ more\}|(?:(?:<=|>=|[<>=≤≥]|in) )?[^ ]+) *| +")
 _BREAK_AFTER = "_-/.:"
+NARROWEST, WIDEST = 60, 100
+
+
+def line_width() -> int:
+    """The terminal's width, within limits. Standard error tells it when the output goes through a pager."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            columns = os.get_terminal_size(stream.fileno()).columns
+        except (AttributeError, OSError, ValueError):
+            continue
+        return min(max(columns or WIDEST, NARROWEST), WIDEST)
+    return WIDEST
 
 
 def wrapped(text: str, width: float, measure: Callable[[str], float], most: int | None = None) -> list[str]:

@@ -8,8 +8,9 @@ from typing import Any, Protocol
 from rich.cells import cell_len
 
 from gainwood import counts
-from gainwood.present.text import WIDTH, paragraphs
-from gainwood.present.wrapping import wrapped
+from gainwood.present.grid import table_lines
+from gainwood.present.text import paragraphs
+from gainwood.present.wrapping import line_width
 from gainwood.text import plain
 
 _MARKUP = re.compile(r"[`*\[\]|~&#@]|<(?![=\s])|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
@@ -81,7 +82,7 @@ class Formulas:
     named_steps: Sequence[tuple[str, Sequence[str]]]
 
     def text(self) -> list[str]:
-        return [f"  {line}" for line in counts.equations(self.named_steps, WIDTH - 2)]
+        return [f"  {line}" for line in counts.equations(self.named_steps, line_width() - 2)]
 
     def markdown(self) -> list[str]:
         lines = []
@@ -101,22 +102,7 @@ class Table:
     flush_left: Sequence[int] = (0,)
 
     def text(self) -> list[str]:
-        rows = [[plain(cell) for cell in row] for row in self.rows]
-        widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-        widths[0] = min(widths[0], max(WIDTH - sum(widths[1:]) - 2 * len(widths[1:]), 24))
-        lines = []
-        for label, *cells in rows:
-            indent = " " * (len(label) - len(label.lstrip()))
-            first, *more = wrapped(
-                label.lstrip(), widths[0] - len(indent) - 2 * (cell_len(label) > widths[0]), cell_len
-            )
-            padded = (self._padded(at, cell, widths[at]) for at, cell in enumerate([indent + first, *cells]))
-            lines += ["  ".join(padded).rstrip(), *(f"{indent}  {each}" for each in more)]
-        return lines
-
-    def _padded(self, at: int, cell: str, width: int) -> str:
-        spaces = " " * (width - cell_len(cell))
-        return cell + spaces if at in self.flush_left else spaces + cell
+        return table_lines([[plain(cell) for cell in row] for row in self.rows], self.flush_left, line_width())
 
     def markdown(self) -> list[str]:
         grouped = any(row[0].startswith(" ") for row in self.rows)
