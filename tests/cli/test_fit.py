@@ -124,3 +124,16 @@ def test_names_cannot_drive_the_terminal(cli, tmp_path):
     done = cli("fit", tmp_path / "t.parquet", "-t", "y", "--details")
     assert "Possible leak" in done.out
     assert "\x1b" not in done.out + done.err
+
+
+def test_dropped_columns_keep_their_evidence_and_lose_the_warning(cli, customers, tmp_path):
+    out = words(cli(*customers, "--drop-leaks", "--no-validate", "--report", tmp_path / "r.html").out)
+    assert "flagged: Possible leak: cancel_reason is filled for 1,322 rows" in out
+    assert "ignore it" not in out
+    assert not re.search('callout warn">Possible', (tmp_path / "r.html").read_text(encoding="utf-8"))
+
+
+def test_a_validation_prints_as_it_does_under_the_tree(examples):
+    model = gw.fit(examples / "weather.csv", "play")
+    assert str(model.validation).startswith("Held-out accuracy")
+    assert words(str(model.validation)) in words(str(model))

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from gainwood.text import counted, listed, plain
+
 Verdict = Literal["beats_baseline", "no_better", "too_small"]
 METRIC_NAMES = {"accuracy": "accuracy", "r2": "R²"}
 
@@ -11,6 +13,10 @@ def score_text(metric: str, score: float) -> str:
     """`84.2%` for accuracy, `0.842` for R². Only a perfect score reads as one."""
     score = score if score == 1 else min(score, 0.999)
     return f"{score:.1%}" if metric == "accuracy" else f"{round(score, 3) + 0.0:.3f}"
+
+
+def _span(metric: str, interval: tuple[float, float]) -> str:
+    return " to ".join(score_text(metric, each) for each in interval)
 
 
 @dataclass(frozen=True)
@@ -82,6 +88,25 @@ class Validation:
     #: Set when the tree uses a column that the audit flags as a leak.
     without: ScoreWithout | None = None
 
+    @property
+    def headline(self) -> str:
+        """The held-out score with its interval and, if the tree uses flagged columns, the score without them."""
+        metric, without = self.metric, self.without
+        text = f"Held-out {METRIC_NAMES[metric]} {score_text(metric, self.score)} "
+        text += f"(95% interval {_span(metric, self.interval)})"
+        if without:
+            names = listed([plain(each) for each in without.columns], most=4)
+            text += f"; without {names}, {score_text(metric, without.score)} ({_span(metric, without.interval)})"
+        return f"{text}."
+
+    def __str__(self) -> str:
+        guess = "the commonest class" if self.metric == "accuracy" else "the mean"
+        return (
+            f"{self.headline}\nMeasured by {plain(self.scheme)} ({counted(self.rows, 'row')}). "
+            f"Baseline ({guess}): {score_text(self.metric, self.baseline)}. "
+            f"On its own training rows: {score_text(self.metric, self.training_score)}."
+        )
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -94,6 +119,12 @@ class Finding:
     def flags_columns(self) -> bool:
         """Whether `drop_leaks` leaves its columns out."""
         return self.kind in ("leak", "identifier", "group")
+
+    @property
+    def evidence(self) -> str:
+        """The message without its advice."""
+        starts = [self.message.rfind(opening) for opening in (". Check that ", ". If ")]
+        return self.message[: max(starts) + 1] or self.message
 
     def __str__(self) -> str:
         return f"{self.kind}: {self.message}"

@@ -17,7 +17,7 @@ from gainwood.present.picture.svg import tree_markup
 from gainwood.present.report_data import form_fields, script_data
 from gainwood.present.rules import interval_text, rules
 from gainwood.present.text import heading
-from gainwood.present.verdict import METRIC_NAMES, finding_lines, score_text, verdict_lines
+from gainwood.present.verdict import METRIC_NAMES, finding_lines, open_findings, score_text, verdict_lines
 from gainwood.record import Record
 from gainwood.text import amount
 from gainwood.tree.tree import Tree
@@ -86,7 +86,7 @@ def _verdict(record: Record, used: set[str]) -> dict[str, Any]:
         tone, conclusion = ("bad", "Do not trust this tree yet: it uses a column that may give the answer away.")
     elif validation and record.edits:
         tone, conclusion = "warn", "This tree was edited by hand after it was tested."
-    findings = finding_lines(record.findings)
+    findings = finding_lines(open_findings(record))
     lines = [(line, line in findings) for line in verdict_lines(record) if line and line != conclusion]
     return {"tone": tone, "conclusion": conclusion, "tiles": tiles, "lines": lines}
 

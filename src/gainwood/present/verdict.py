@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Sequence
+from dataclasses import replace
 
 from gainwood.assess.results import METRIC_NAMES, Finding, Validation, score_text
 from gainwood.record import Record
@@ -21,24 +22,15 @@ MOST_FINDINGS = 6
 MOST_CLASSES_IN_A_MATRIX = 20
 
 
-def headline(validation: Validation) -> str:
-    """The held-out score with its interval and, if the tree uses flagged columns, the score without them."""
-    metric, without = validation.metric, validation.without
-    text = f"Held-out {METRIC_NAMES[metric]} {score_text(metric, validation.score)} "
-    text += f"(95% interval {_span(metric, validation.interval)})"
-    if without:
-        text += f"; without {_names(without.columns)}, {score_text(metric, without.score)} "
-        text += f"({_span(metric, without.interval)})"
-    return f"{text}."
-
-
 def verdict_lines(record: Record) -> list[str]:
     """The held-out score and the findings. Each line is a whole paragraph, and "" parts the sections."""
-    sections = [
-        _score_lines(record),
-        [*finding_lines(record.findings, MOST_FINDINGS), *_dropped(record), *_reliance(record)],
-    ]
-    return _joined(sections)
+    findings = finding_lines(open_findings(record), MOST_FINDINGS)
+    return _joined([_score_lines(record), _dropped(record), [*findings, *_how_to_drop(record), *_reliance(record)]])
+
+
+def open_findings(record: Record) -> list[Finding]:
+    """Those that `drop_leaks` has not dealt with."""
+    return [each for each in record.findings if not (each.flags_columns and set(each.columns) <= set(record.dropped))]
 
 
 def finding_lines(findings: Sequence[Finding], most: int | None = None) -> list[str]:
@@ -90,14 +82,7 @@ def _score_lines(record: Record) -> list[str]:
     validation = record.validation
     if validation is None:
         return cost_advice(record)
-    metric = validation.metric
-    guess = "the commonest class" if metric == "accuracy" else "the mean"
-    lines = [
-        headline(validation),
-        f"Measured by {plain(validation.scheme)} ({counted(validation.rows, 'row')}). "
-        f"Baseline ({guess}): {score_text(metric, validation.baseline)}. "
-        f"On its own training rows: {score_text(metric, validation.training_score)}.",
-    ]
+    lines = str(validation).splitlines()
     if validation.expected_cost is not None:
         lines.append(
             f"Expected cost per row: {validation.expected_cost:.3g}, against {validation.baseline_cost:.3g} "
@@ -125,10 +110,22 @@ def _caught(record: Record, label: int) -> float:
     return float(tree.nodes.stats[says_so, label].sum() / tree.root.counts[label])
 
 
-def _dropped(record: Record) -> list[str]:
+def _how_to_drop(record: Record) -> list[str]:
     if record.validation and record.validation.without:
         return ["To fit without the flagged columns, add --drop-leaks (in Python, drop_leaks=True)."]
-    return [f"Fitted without {_names(record.dropped)}, which the audit flagged."] if record.dropped else []
+    return []
+
+
+def _dropped(record: Record) -> list[str]:
+    """The evidence for each column that was left out, without the advice to leave it out."""
+    if not record.dropped:
+        return []
+    still_open = open_findings(record)
+    settled = [replace(each, message=each.evidence) for each in record.findings if each not in still_open]
+    return [
+        f"Fitted without {_names(record.dropped)}, which the audit flagged:",
+        *finding_lines(settled, MOST_FINDINGS),
+    ]
 
 
 def _reliance(record: Record) -> list[str]:
@@ -186,7 +183,3 @@ def _joined(sections: list[list[str]]) -> list[str]:
 
 def _names(columns: Sequence[str], most: int = 4) -> str:
     return listed([plain(each) for each in columns], most=most)
-
-
-def _span(metric: str, interval: tuple[float, float]) -> str:
-    return " to ".join(score_text(metric, each) for each in interval)

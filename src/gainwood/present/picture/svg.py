@@ -12,7 +12,7 @@ from gainwood.present.picture.boxes import boxes_of
 from gainwood.present.picture.layout import Arrangement, Box, arrange
 from gainwood.present.picture.lettering import FONTS, QUIET, Lettering, escaped, rectangle
 from gainwood.present.picture.palette import palette_for
-from gainwood.present.verdict import headline, score_text
+from gainwood.present.verdict import score_text
 from gainwood.record import Record
 from gainwood.text import counted, listed
 from gainwood.tree.tree import Tree
@@ -128,7 +128,7 @@ def _facts(record: Record) -> str:
     facts = f"{counted(tree.n_leaves, 'leaf', 'leaves')} from {counted(tree.root.rows, 'training row')}."
     if record.validation and not record.edits:
         baseline = score_text(record.validation.metric, record.validation.baseline)
-        facts += f" {headline(record.validation)} Baseline {baseline}."
+        facts += f" {record.validation.headline} Baseline {baseline}."
     used = {tree.columns[at].name for at in tree.used}
     leaks = [name for each in record.findings if each.kind == "leak" for name in each.columns if name in used]
     return f"{facts} Check {listed(leaks, most=4)}, which may give the answer away." if leaks else facts
