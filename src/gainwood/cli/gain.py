@@ -8,6 +8,7 @@ from typer import Argument, Option
 from gainwood import counts
 from gainwood.cli.common import AsJson, as_json, emit, split_levels
 from gainwood.errors import InputError
+from gainwood.present.wrapping import line_width, wrapped
 from gainwood.text import plain
 
 Parent = Annotated[str, Argument(metavar="COUNTS", help="The parent's count per class: 6,4")]
@@ -98,4 +99,4 @@ def _as_text(scores: dict[str, counts.Score], brief: bool) -> str:
         parts = [counts.comparison(scores)]
     elif len(scores) > 1:
         parts.append(titled("The splits compared", counts.comparison(scores)))
-    return "\n\n".join([*parts, counts.TRAINING_FIGURE])
+    return "\n\n".join([*parts, "\n".join(wrapped(counts.TRAINING_FIGURE, line_width(), len))])

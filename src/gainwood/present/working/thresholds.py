@@ -5,16 +5,18 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from rich.cells import cell_len
 
 from gainwood.grow.working.sweep import Sweep
 from gainwood.present.conditions import level_text
 from gainwood.present.working.blocks import Block, Paragraph, Table
 from gainwood.present.working.tables import Sheet
+from gainwood.present.wrapping import line_width
 from gainwood.table.schema import Column
 
 #: A longer table is thinned out to SPREAD_LINES of its thresholds, evenly spaced, and the best.
 MOST_LINES, SPREAD_LINES = 100, 30
-BAR_CELLS = 16
+SHORTEST_BAR, LONGEST_BAR = 4, 16
 
 
 @dataclass(frozen=True)
@@ -73,14 +75,18 @@ def threshold_blocks(thresholds: Thresholds, sheet: Sheet) -> Iterator[Block]:
         shown = np.union1d(np.linspace(0, len(found) - 1, SPREAD_LINES).astype(np.int64), [top, *marked])
 
     headings = [f"{side} {name}" for side in ("left", "right") for name in sheet.count_headings()]
-    rows = [["left if", *headings, "weighted", "gain", "", ""]]
+    rows = [["left if", *headings, "weighted", "gain"]]
     for at in shown.tolist():
         line = thresholds[at]
         test = f"<= {column.spell(found.threshold.item(at))}" + " or blank" * line.blanks_left
         figures = map(sheet.cell, (line.weighted_impurity, line.gain))
         sides = *sheet.count_cells(line.left), *sheet.count_cells(line.right)
-        bar = "█" * round(BAR_CELLS * line.gain / (found.gain[top] or 1))
-        rows.append([test, *sides, *figures, bar, "best" * (at in marked)])
+        rows.append([test, *sides, *figures])
+    used = sum(max(map(cell_len, cells)) + 2 for cells in zip(*rows, strict=True)) + len("  best")
+    longest = min(max(line_width() - used, SHORTEST_BAR), LONGEST_BAR)
+    rows[0] += ["", ""]
+    for row, at in zip(rows[1:], shown.tolist(), strict=True):
+        row += ["█" * round(longest * found.gain[at] / (found.gain[top] or 1)), "best" * (at in marked)]
     yield Paragraph(f"The gain at each threshold of {level_text(column.name)}:")
     yield Table(rows, (0, len(rows[0]) - 2))
 
