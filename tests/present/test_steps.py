@@ -154,7 +154,7 @@ def test_auto_says_where_it_merged_leaves():
 def test_a_limit_on_leaves_is_not_passed_off_as_pruning(examples):
     steps = gw.steps(examples / "customers.csv", "monthly_spend", max_leaves=2, removed=False)
     assert [each.pruning.action for each in steps[:2]] == ["kept", "max_leaves"]
-    assert "customer_id" in " ".join(steps.notes) and "customer_id" not in str(steps)
+    assert "No node tries customer_id" in prose(steps) and str(steps).count("customer_id") == 1
 
 
 def test_long_class_names_go_by_letters():
@@ -226,3 +226,9 @@ def test_the_command_prints_text_json_and_markdown(cli, examples):
 def test_the_command_refuses_bad_input(cli, examples, arguments, message):
     ran = cli("steps", examples / "customers.csv", *arguments)
     assert (ran.code, ran.out) == (2, "") and message in ran.err
+
+
+@pytest.mark.parametrize(("method", "said"), [("auto", True), ("cart", True), ("id3", False), ("c45", False)])
+def test_the_working_says_when_a_table_is_too_small_to_tune(examples, method, said):
+    steps = gw.steps(examples / "weather.csv", "play", method=method)
+    assert ("cross-validation cannot set a price" in steps.to_markdown()) == said

@@ -120,7 +120,7 @@ def why_pruned(verdict: Verdict, history: History, at: int, n_leaves: int, recip
     if verdict.action == "max_leaves":
         return f"Cut back to a leaf: {_spent(recipe)}"
     if verdict.action == "merged":
-        return "Merged back into one leaf: its leaves predict one class, with shares that differ only by chance."
+        return "Merged back into one leaf: its leaves predict one class, and chance could explain their shares."
     if verdict.action == "collapsed":
         return (
             f"Collapsed to a leaf: the {leaves} under it get {amount(found['errors_below'])} of the training "

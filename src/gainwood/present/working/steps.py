@@ -59,6 +59,8 @@ class Steps(Document):
     tree: Tree
     recipe: Recipe
     nodes: tuple[Step, ...]
+    #: What the method did differently for this table.
+    remarks: tuple[str, ...]
     #: What is left out, and how to see it.
     more: tuple[str, ...]
     notes: tuple[str, ...]
@@ -79,6 +81,7 @@ class Steps(Document):
             "method": self.recipe.method,
             "criterion": self.recipe.criterion,
             "nodes": [asdict(each) for each in self.nodes],
+            "remarks": self.remarks,
             "more": self.more,
             "notes": self.notes,
         }
@@ -89,6 +92,7 @@ class Steps(Document):
         shown = (each for step in self.nodes for each in step.candidates)
         legend = tables.legend(recipe, shown, recipe.criterion == "gain_ratio")
         yield Paragraph(" ".join([*legend, tables.training_figure(recipe)]))
+        yield from map(Paragraph, self.remarks)
         for step in self.nodes:
             yield from self._node_blocks(step)
         yield Heading(f"The final tree: {counted(tree.n_leaves, 'leaf', 'leaves')}, depth {tree.depth:,}", 2)

@@ -9,7 +9,7 @@ import numpy as np
 from gainwood.errors import InputError
 from gainwood.grow.growth import splittable
 from gainwood.grow.replay import replay
-from gainwood.grow.trainer import Trainer
+from gainwood.grow.trainer import FEWEST_ROWS_TO_TUNE, Trainer
 from gainwood.grow.working.candidates import Contest
 from gainwood.grow.working.history import History, history
 from gainwood.present.conditions import branch_test, level_text
@@ -20,7 +20,7 @@ from gainwood.present.working.candidates import MOST_LEVELS_IN_WORDS, Group
 from gainwood.present.working.steps import Pruning, Step, Steps
 from gainwood.present.working.tables import Sheet
 from gainwood.table.encode import is_blank
-from gainwood.text import counted
+from gainwood.text import counted, listed
 from gainwood.tree.split import Split
 from gainwood.tree.tree import Node
 
@@ -54,7 +54,21 @@ def work_through(
     if any(each.n_candidates > len(each.candidates) for each in steps.values()):
         more.append("See more columns at each node with --candidates N (candidates= in Python).")
     ordered = tuple(steps[at] for at in sorted(steps, key=walk.lineage))
-    return Steps(past.final, trainer.recipe, ordered, tuple(more), (*trainer.data.notes, *trainer.notes))
+    return Steps(past.final, trainer.recipe, ordered, tuple(_remarks(trainer)), tuple(more), trainer.data.notes)
+
+
+def _remarks(trainer: Trainer) -> Iterator[str]:
+    recipe = trainer.recipe
+    if recipe.rules.self_tuning and any(len(each.levels) > 2 for each in trainer.data.columns):
+        yield "auto parts a category's levels into two sets. For the textbook's branch per level, use the method id3."
+    if trainer.row_names:
+        names = listed(list(map(level_text, trainer.row_names)), most=6)
+        yield f"No node tries {names}: nearly every row has a value of its own, which says nothing about new rows."
+    if recipe.prune and not recipe.rules.c45 and trainer.data.n_rows < FEWEST_ROWS_TO_TUNE:
+        yield (
+            f"With fewer than {FEWEST_ROWS_TO_TUNE} rows, cross-validation cannot set a price for leaves. So splits "
+            "stay however few rows they rest on, and the tree may fit accidents."
+        )
 
 
 def _chosen(past: History, top: int, levels: int | None, removed: bool | None) -> tuple[np.ndarray, list[str]]:
