@@ -79,6 +79,8 @@ def run(arguments: list[str]) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8")
+    if arguments[:1] == ["help"]:
+        arguments = [*arguments[1:2], "--help"]
     chosen = tuple(name for name in arguments[:1] if name in COMMANDS)
     try:
         build(chosen or COMMANDS)(arguments, prog_name="gainwood")

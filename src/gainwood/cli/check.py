@@ -5,7 +5,18 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
-from gainwood.cli.common import READING, AsJson, DataPath, ModelPath, as_json, emit, note, takes
+from gainwood.cli.common import (
+    READING,
+    AsJson,
+    DataPath,
+    ModelPath,
+    as_json,
+    check_report_name,
+    emit,
+    load_model,
+    note,
+    takes,
+)
 from gainwood.errors import InputError
 
 
@@ -21,13 +32,13 @@ def check(
     **reading: Any,
 ) -> None:
     """Compare new rows with the training rows, and exit with 1 on a change that matters."""
-    from gainwood.model import load
     from gainwood.steering import open_to_check
     from gainwood.table.again import Roles
 
     if report in ("", "-"):
         raise InputError("--report needs the name of a file.")
-    loaded = load(model)
+    check_report_name(report)
+    loaded = load_model(model)
     source = open_to_check(loaded.record, data, Roles(target), reading)
     note(*source.notes)
     found = loaded.check(source, target)

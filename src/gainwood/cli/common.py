@@ -3,15 +3,23 @@
 import functools
 import inspect
 import re
+import shlex
 import sys
 from collections.abc import Callable, Iterable, Mapping
-from typing import Annotated, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Option
 
 from gainwood.errors import InputError
+from gainwood.present.wrapping import line_width, wrapped
 from gainwood.text import plain
+
+if TYPE_CHECKING:
+    from gainwood.model import Model
+
+TABLE_ENDINGS = ("csv", "tsv", "xlsx", "xls", "parquet", "arff", "jsonl")
 
 DataPath = Annotated[str, typer.Argument(metavar="DATA", help="A table file, or - for standard input.")]
 ModelPath = Annotated[str, typer.Argument(metavar="MODEL", help="A model that `fit --save` wrote.")]
@@ -76,7 +84,11 @@ def takes(*groups: Mapping[str, Any]) -> Callable[[Callable[..., None]], Callabl
         @functools.wraps(command)
         def extended(**given: Any) -> None:
             kept = {name: value for name, value in given.items() if name not in shared or value not in (None, [])}
-            command(**{name: _PARSERS.get(name, lambda same: same)(value) for name, value in kept.items()})
+            try:
+                command(**{name: _PARSERS.get(name, lambda same: same)(value) for name, value in kept.items()})
+            except InputError as error:
+                _refuse_lists(kept, error)
+                raise
 
         own = [each for each in inspect.signature(command).parameters.values() if each.kind != each.VAR_KEYWORD]
         added = [
@@ -88,6 +100,38 @@ def takes(*groups: Mapping[str, Any]) -> Callable[[Callable[..., None]], Callabl
         return extended
 
     return extend
+
+
+def _refuse_lists(given: Mapping[str, Any], error: InputError) -> None:
+    """A column's name may hold a comma, so `--ignore a,b` is a mistake only once there is no such column."""
+    for option in ("ignore", "categorical", "increasing", "decreasing", "keep"):
+        for value in given.get(option) or ():
+            if "," in value and f"no column {value!r}" in str(error):
+                repeated = " ".join(f"--{option} {shlex.quote(name)}" for name in split_levels(value))
+                raise InputError(f"There is no column {value!r}. For several columns, write {repeated}") from error
+
+
+def load_model(path: str) -> "Model":
+    from gainwood.model import load
+
+    try:
+        return load(path)
+    except InputError as error:
+        if ending_of(path) in TABLE_ENDINGS and Path(path).is_file():
+            raise InputError(
+                f"{path} is a table, but this command takes a model first. "
+                f"To make one: gainwood fit {shlex.quote(path)} --target COLUMN --save model.json"
+            ) from error
+        raise
+
+
+def ending_of(path: str | None) -> str:
+    return Path(path or "").suffix.lower().removeprefix(".")
+
+
+def check_report_name(path: str | None) -> None:
+    if ending_of(path) in ("pdf", "docx", "md", "svg", "png", "jpg", "jpeg", *TABLE_ENDINGS):
+        raise InputError(f"A report is an HTML page, so {path} would not open. Name it FILE.html; a browser prints it.")
 
 
 def _parse_costs(given: list[str]) -> Any:
@@ -145,5 +189,5 @@ def as_json(result: object) -> str:
 
 def note(*lines: str) -> None:
     """Notes go to standard error, so that results can be piped."""
-    for line in lines:
-        print(plain(line), file=sys.stderr)
+    for line in map(plain, lines):
+        print(*wrapped(line, line_width(), len) if sys.stderr.isatty() else [line], sep="\n", file=sys.stderr)

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
-from gainwood.cli.common import READING, AsJson, ModelPath, as_json, emit, note, split_levels, takes
+from gainwood.cli.common import READING, AsJson, ModelPath, as_json, emit, load_model, note, split_levels, takes
 from gainwood.errors import InputError
 
 
@@ -29,7 +29,6 @@ def edit(
 ) -> None:
     """Force a split and regrow the tree under it, or make a node a leaf."""
     from gainwood.atomic import refuse_overwrite
-    from gainwood.model import load
     from gainwood.present.outline import outline
 
     if len([*(split or ()), *(prune or ())]) != 1:
@@ -43,7 +42,7 @@ def edit(
         raise InputError("--save needs the name of a file.")
     if save:
         refuse_overwrite(save, [data])
-    loaded = load(model)
+    loaded = load_model(model)
     if prune:
         edited = loaded.prune(prune[0])
     elif split and data is not None and column is not None:

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from gainwood.cli.common import READING, AsJson, DataPath, ModelPath, Output, as_json, emit, note, takes
+from gainwood.cli.common import READING, AsJson, DataPath, ModelPath, Output, as_json, emit, load_model, note, takes
 from gainwood.cli.show import chosen_form
 from gainwood.errors import InputError
 from gainwood.text import counted
@@ -23,12 +23,11 @@ def explain(
     **reading: Any,
 ) -> None:
     """Say why one row gets its prediction, and what would change it."""
-    from gainwood.model import load
     from gainwood.present.explain import explain as explain_row
     from gainwood.present.picture.svg import to_svg
 
     form = chosen_form(form, output, ("text", "svg"), json)
-    loaded = load(model)
+    loaded = load_model(model)
     source = loaded.open(data, **reading)
     note(*source.notes)
     if not source.height:

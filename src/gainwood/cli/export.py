@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Option
 
-import gainwood
 from gainwood.atomic import refuse_overwrite
 from gainwood.cli import common
-from gainwood.cli.common import ModelPath, Output, as_json, emit, note, takes
+from gainwood.cli.common import ModelPath, Output, as_json, emit, load_model, note, takes
 from gainwood.errors import InputError, unknown
 from gainwood.text import plain
 
@@ -73,7 +72,7 @@ def export(
         raise InputError("--existing checks a file and writes none. Leave out --output.")
     if output:
         refuse_overwrite(output, [model, verify])
-    loaded = gainwood.load(model)
+    loaded = load_model(model)
     engine = None if verify is None else _engine(loaded, form, sql)
     content = _read(existing, form) if existing else _exported(loaded, form, sql)
     printing = not output and not (engine and (existing or json or form == "onnx"))
@@ -101,6 +100,8 @@ def _format(given: str | None, file: str | None) -> str:
     form = given.lower() if given else _BY_EXTENSION.get(Path(file or "").suffix.lower())
     if form is None:
         raise InputError("Say what to export: --as sql, --as python, --as onnx or --as dot.")
+    if form in ("text", "rules", "svg", "html"):
+        raise InputError(f"That is a way to see the tree. Use: gainwood show MODEL --as {form}")
     if form not in FORMATS:
         raise unknown("export format", given, FORMATS)
     return form

@@ -41,6 +41,7 @@ def fit(
 ) -> None:
     """Grow a tree, score it on rows that it never saw, and check the table for leaks."""
     _check_outputs([path for path in (save, report) if path is not None], inputs=[data, test])
+    common.check_report_name(report)
     if strict and no_audit:
         raise InputError("--strict acts on the audit's findings, so it cannot go with --no-audit.")
     if details and no_validate:

@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-import gainwood
 from gainwood.atomic import refuse_overwrite
 from gainwood.cli import common
-from gainwood.cli.common import AsJson, DataPath, ModelPath, emit, note, takes
+from gainwood.cli.common import AsJson, DataPath, ModelPath, emit, load_model, note, takes
 from gainwood.errors import InputError, unknown
 from gainwood.text import counted, plain
 
@@ -45,7 +44,7 @@ def predict(
     output = None if output == "-" else output
     if output is not None:
         _check_output(output, json, inputs=[model, data])
-    loaded = gainwood.load(model)
+    loaded = load_model(model)
     tree = loaded.tree
     if probabilities and not tree.classes:
         raise InputError("A regression tree has no class probabilities. Leave out --probabilities.")

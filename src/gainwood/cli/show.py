@@ -1,11 +1,10 @@
 """`gainwood show`."""
 
-from pathlib import PurePath
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from gainwood.cli.common import AsJson, ModelPath, Output, as_json, emit
+from gainwood.cli.common import AsJson, ModelPath, Output, as_json, emit, ending_of, load_model
 from gainwood.errors import InputError, unknown
 
 if TYPE_CHECKING:
@@ -39,8 +38,6 @@ def show(
     title: Annotated[str | None, Option(metavar="TEXT", help="The heading of the report.")] = None,
 ) -> None:
     """Show a saved tree as text, rules, a picture or a one-file report."""
-    from gainwood.record import load
-
     form = chosen_form(form, output, tuple(FORMS), json)
     given: dict[str, Any] = {"max_depth": max_depth, "max_leaves": max_leaves, "highlight": highlight}
     given |= {"sort": sort, "predicts": predicts, "title": title}
@@ -48,15 +45,17 @@ def show(
     for name in options.keys() - FORMS[form]:
         fitting = " or ".join(each for each in FORMS if name in FORMS[each])
         raise InputError(f"--{name.replace('_', '-')} does not apply to {form}. Use it with --as {fitting}.")
-    emit(_shown(load(model), form, json, options), output, [model])
+    emit(_shown(load_model(model).record, form, json, options), output, [model])
 
 
 def chosen_form(form: str | None, output: str | None, forms: tuple[str, ...], json: bool) -> str:
     """The form that was asked for, or else the one that the name of the output implies."""
-    ending = PurePath(output or "").suffix.lower().removeprefix(".")
+    ending = ending_of(output)
     if ending in ("png", "pdf", "jpg", "jpeg"):
         raise InputError(f"Pictures are written as SVG, not {ending.upper()}. Name the output FILE.svg.")
     form = form or (ending if ending in forms else "html" if ending == "htm" else "text")
+    if form in ("sql", "python", "onnx", "dot"):
+        raise InputError(f"That is an export. Use: gainwood export MODEL --as {form}")
     if form not in forms:
         raise unknown("form", form, forms)
     if json and form in ("svg", "html"):

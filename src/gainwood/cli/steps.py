@@ -32,7 +32,7 @@ def steps(
 ) -> None:
     """Show how a tree is grown and pruned, node by node, with the arithmetic.
 
-    For example: gainwood steps weather.csv --target play --method id3
+    For example: gainwood steps examples/weather.csv --target play --method id3
     """
     check_form(json, markdown)
     shown: dict[str, Any] = {"levels": levels, "node": node, "candidates": candidates, "removed": removed}
