@@ -61,3 +61,10 @@ def test_columns_that_were_left_out_are_not_offered(examples):
 
 def test_one_column_has_no_runners_up():
     assert found({"x": [1, 2, 3, 4], "y": list("aabb")}, "y", method="id3")[1] == {}
+
+
+def test_the_report_says_why_a_question_that_gains_more_was_not_asked(examples):
+    model = gw.fit(examples / "tax.csv", "cheat", method="id3")
+    edited = model.split(0, examples / "tax.csv", column="refund")
+    assert "Another question gains more" in edited.to_html()
+    assert "Another question gains more" not in model.to_html()

@@ -232,3 +232,17 @@ def test_the_command_refuses_bad_input(cli, examples, arguments, message):
 def test_the_working_says_when_a_table_is_too_small_to_tune(examples, method, said):
     steps = gw.steps(examples / "weather.csv", "play", method=method)
     assert ("cross-validation cannot set a price" in steps.to_markdown()) == said
+
+
+def test_an_average_gain_that_leaves_out_a_column_says_so(examples):
+    assert "That average leaves out" in prose(gw.steps(examples / "tax.csv", "cheat", method="c45"))
+    assert "That average leaves out" not in prose(gw.steps(examples / "weather.csv", "play", method="c45"))
+
+
+def test_a_split_found_by_looking_ahead_is_always_in_the_table():
+    rng = np.random.default_rng(0)
+    a, b = rng.integers(2, size=(2, 400))
+    table = {"a": a, "b": b, "hint": np.where(rng.random(400) < 0.2, a ^ b, rng.integers(2, size=400))}
+    steps = gw.steps(table, a ^ b, candidates=1, levels=1)
+    assert "looks ahead" in steps[0].why
+    assert re.search(rf"^{steps[0].split.column} +\d", str(steps), re.MULTILINE)

@@ -95,6 +95,8 @@ def _details(record: Record, node: Node, overruled: bool) -> dict[str, Any]:
         facts.append(f"{figures.shares_text(node).capitalize()}.")
     if not node.is_leaf:
         others = record.runners_up.get(node.number, ())
+        if any(each.gain > node.gain * (1 + 1e-6) for each in others):
+            facts.append(f"Another question gains more here. {_why_not_by_gain(record)}")
         tables.append(
             [
                 ["Question", f"Training gain ({figures.GAIN_UNITS[tree.criterion]})"],
@@ -103,6 +105,14 @@ def _details(record: Record, node: Node, overruled: bool) -> dict[str, Any]:
             ]
         )
     return {"facts": facts, "tables": tables}
+
+
+def _why_not_by_gain(record: Record) -> str:
+    if record.edits:
+        return "Gain is not all that counts, and this tree was edited by hand."
+    if record.tree.criterion == "gain_ratio":
+        return "The tree goes by the gain ratio, which favours fewer branches."
+    return "The tree also weighs how many splits a column could try, and how well the branches below turn out."
 
 
 def _class_table(node: Node) -> list[list[str]]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from gainwood.grow.c45 import MANY_LEVELS, Ranking
 from gainwood.grow.methods import Recipe
 from gainwood.grow.working.candidates import Contest
 from gainwood.grow.working.history import History, Verdict
@@ -28,6 +29,8 @@ def why_it_wins(contest: Contest, place: int, sheet: Sheet, tied: Sequence[str])
         corrected = "corrected " * bool(contest.charge[contest.merit[:, place] > -np.inf, place].any())
         reason += f" of the columns with at least the average {corrected}gain, {average}"
     sentences = [f"Split on {level_text(winner.column)}: {reason}."]
+    if contest.ranking and _average_omits_a_column(contest.ranking, place):
+        sentences.append(f"That average leaves out columns whose levels number {MANY_LEVELS:.0%} of the rows or more.")
     if tied:
         others = listed(list(map(level_text, tied)), most=6)
         sentences.append(f"It ties with {others}, and a tie goes to the leftmost column.")
@@ -38,6 +41,11 @@ def why_it_wins(contest: Contest, place: int, sheet: Sheet, tied: Sequence[str])
     if winner.blanks:
         sentences.append("The rows with a blank then go down every branch, shared by the branches' weights.")
     return " ".join(sentences)
+
+
+def _average_omits_a_column(ranking: Ranking, place: int) -> bool:
+    gains = ranking.gain[:, place]
+    return not np.isclose(gains[gains > -np.inf].mean(), ranking.average_gain[place])
 
 
 def _tied_thresholds(contest: Contest, place: int, winner: Candidate) -> str:

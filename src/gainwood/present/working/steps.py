@@ -100,7 +100,10 @@ class Steps(Document):
         yield from map(Paragraph, self.more)
 
     def _node_blocks(self, step: Step) -> Iterator[Block]:
-        sheet = Sheet(self.recipe, self.tree.classes, step, step.candidates)
+        shown = step.candidates
+        if step.split and step.split.column not in [each.column for each in shown]:  # found by looking ahead
+            shown += (step.split,)
+        sheet = Sheet(self.recipe, self.tree.classes, step, shown)
         tests = step.path[-MOST_TESTS_IN_HEADING:]
         path = " and ".join(["…"] * (len(tests) < len(step.path)) + list(tests)) or "all rows"
         yield Heading(f"Removed node: {path}" if step.number is None else f"Node {step.number}: {path}")
@@ -112,7 +115,7 @@ class Steps(Document):
         yield sheet.impurity()
         if step.candidates:
             yield sheet.table()
-        if hidden := step.n_candidates - len(step.candidates):
+        if hidden := step.n_candidates - len(shown):
             yield Paragraph(f"{counted(hidden, 'more column')} ranked lower.")
         yield from tables.no_splits(step.no_split)
         yield Paragraph(step.why)
