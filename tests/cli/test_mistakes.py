@@ -39,3 +39,10 @@ def test_show_and_export_point_to_each_other(cli):
 
 def test_help_is_a_command_too(cli):
     assert cli("help", "fit").out == cli("fit", "--help").out != cli("help").out
+
+
+def test_grades_taken_as_classes_come_with_the_way_to_regression(cli, tmp_path):
+    (tmp_path / "t.csv").write_text("x,grade\n1,3\n2,4\n3,5\n")
+    fit = ("fit", tmp_path / "t.csv", "-t", "grade")
+    assert "--task regression" in cli(*fit).err
+    assert "--task" not in cli(*fit, "--task", "classification").err

@@ -55,6 +55,9 @@ def fit(
     with warnings.catch_warnings(action="ignore", category=LeakWarning):  # the output says the same
         model = gainwood.fit(table, target, **options, **({"cluster": cluster} if cluster else {}))
     note(*model.notes)
+    classes = model.tree.classes
+    if "task" not in options and len(classes) > 2 and all(isinstance(each, int | float) for each in classes):
+        note(f"The target's {len(classes)} values are taken as classes. To predict a number, give --task regression.")
     if save:
         model.save(save)
         note(f"Saved the model to {save}.")
