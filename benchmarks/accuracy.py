@@ -12,9 +12,9 @@ import numpy as np
 import polars as pl
 
 import gainwood as gw
-from benchmarks.timing import SHARED
+from benchmarks import timing
 
-SUITE = SHARED / "suite"
+SUITE = timing.SHARED / "suite"
 MEASURES = {"classification": ("accuracy", "brier", "leaves"), "regression": ("r2", "leaves")}
 
 
@@ -45,6 +45,32 @@ def scores(name: str, about: dict[str, Any], **options: Any) -> dict[str, float]
     return found | {"accuracy": hits / len(actual), "brier": squares / len(actual)}
 
 
+def grid_search_seconds(name: str, about: dict[str, Any]) -> float:
+    """The suite's `sklearn_tuned` on the first fold's training rows, on every core. One-hot coding is off the clock."""
+    from sklearn.model_selection import GridSearchCV
+    from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+    table = folds(name)[0][0]
+    y = table.drop_in_place(about["target"]).to_numpy()
+    x = table.to_dummies([each.name for each in table if not each.dtype.is_numeric()]).cast(pl.Float32).to_numpy()
+    grid: dict[str, Any] = {"min_samples_leaf": [1, 5, 20]}
+    if about["task"] == "regression":
+        tree, grid["ccp_alpha"] = DecisionTreeRegressor(), np.geomspace(2e-5, 3e-2, 8) * y.var()
+    else:
+        tree, grid["ccp_alpha"] = DecisionTreeClassifier(), np.geomspace(1e-4, 3e-2, 8)
+        grid["criterion"] = ["gini", "entropy"]
+    return timing.timed(lambda: GridSearchCV(tree, grid, cv=3, n_jobs=-1).fit(x, y)).seconds
+
+
+def print_speed(index: dict[str, Any]) -> None:
+    grid_search_seconds(*next(iter(index.items())))  # starts the worker processes
+    theirs = np.array([grid_search_seconds(name, about) for name, about in index.items()])
+    ours = np.array([scores(name, about)["seconds"] / 5 for name, about in index.items()])
+    print(f"\nOne fit on each table: {timing.duration(ours.sum())}; the grid search: {timing.duration(theirs.sum())}.")
+    print(f"Lead in all: {timing.at_least(theirs.sum() / ours.sum(), 20)}")
+    print("Lead by table, least, median and most:", *map(timing.times, np.quantile(theirs / ours, [0, 0.5, 1])))
+
+
 def mean(measure: str, values: list[float | None]) -> float:
     figures = np.array(values, float)
     return float(np.exp(np.log(figures).mean()) if measure == "leaves" else figures.mean())
@@ -53,6 +79,7 @@ def mean(measure: str, values: list[float | None]) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tables", action="store_true", help="also print gainwood's scores on each table")
+    parser.add_argument("--speed", action="store_true", help="also time the grid search, which takes a minute")
     arguments = parser.parse_args()
     index, results = (json.loads((SUITE / f"{each}.json").read_text()) for each in ("index", "peers"))
     ours = {"gainwood": {}, "gainwood_8_leaves": {"max_leaves": 8}, "gainwood_cart": {"method": "cart"}}
@@ -66,6 +93,8 @@ def main() -> None:
         for label, found in rows.items():
             means = {each: mean(each, [table.get(each) for table in found]) for each in measures}
             print(f"{label:28}", *(f"{value:9.{1 if each == 'leaves' else 4}f}" for each, value in means.items()))
+    if arguments.speed:
+        print_speed(index)
 
 
 if __name__ == "__main__":

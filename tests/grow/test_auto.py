@@ -98,3 +98,12 @@ def test_tiny_tables_and_lone_classes_get_a_tree(examples):
 def test_a_target_that_names_rows_is_refused():
     with pytest.raises(gw.InputError, match="looks like an identifier"):
         fit({"x": np.arange(100), "id": [f"r{each}" for each in range(100)]}, "id")
+
+
+def test_a_column_that_nearly_names_rows_is_not_learned_by_heart():
+    random = np.random.default_rng(0)
+    party = np.concatenate([np.arange(700), 700 + np.arange(300) // 2])
+    fare = random.random(850)[party]
+    y = random.random(850)[party] < 0.3 + 0.4 * (fare > 0.5)
+    tree = fit({"ticket": party.astype(str), "fare": fare}, y).tree
+    assert [tree.columns[at].name for at in tree.used] == ["fare"]

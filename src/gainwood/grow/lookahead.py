@@ -7,6 +7,7 @@ from gainwood.grow.frontier import Frontier, Survey
 from gainwood.grow.growth import Reviser, descend, grow
 from gainwood.grow.methods import Recipe
 from gainwood.grow.pruning import pruning_cost
+from gainwood.kernels.layout import BY_SUBSET
 from gainwood.tree.nodes import Nodes
 
 #: This many columns are tried at each node, in this many generations.
@@ -26,6 +27,9 @@ def looking_ahead(recipe: Recipe, price: float, least_cost: float, noise: float)
     def revise(frontier: Frontier, depth: int, survey: Survey, greedy: Choice) -> Choice:
         question = survey.node.searchsorted(greedy.node)
         scores, each = survey.score[:, question].T, np.arange(len(question))
+        # Many levels fit any rows, so a category is tried only if its gain pays its charge, or it has none.
+        charged = (frontier.engine.rules.kind == BY_SUBSET) & (survey.charge[:, question].T > 0)
+        scores[charged & (scores <= 0)] = -np.inf
         scores[each, greedy.column] = np.inf
         columns = np.argsort(-scores, axis=1, kind="stable")[:, :CANDIDATES]
         tried = scores[each[:, None], columns] > -np.inf

@@ -38,8 +38,8 @@ def part_levels(
         size, weight = scratch.n_rows[level], scratch.table[level, 0]
         gain -= cost_of(goal, scratch.table, level)
         spread += x_log_x(goal, weight) if goal.by_ratio or rules.c45 else 0.0
-        # Chance gives a level half a bit, but a whole one if it is small enough to hold one class only.
-        freedom += 1 + (0.0 if rules.impurity == SQUARED_ERROR else 1.5 / size)
+        # Chance gives a level half a bit, and one of a single row a whole bit. That row is better not named at all.
+        freedom += 1 + (0.0 if rules.impurity == SQUARED_ERROR else 2.5 / size)
         n_large += weight > rules.min_leaf - C45_EPSILON if rules.c45 else size >= rules.min_leaf
         n_rows, scratch.branch[level] = n_rows + size, level
     score, charge = -np.inf, 0.0
