@@ -1,7 +1,7 @@
 """The options of `fit`, checked as far as they can be without the table."""
 
 import numbers
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
@@ -13,6 +13,8 @@ CHOICES = {
     "criterion": ("entropy", "gain_ratio", "gini", "squared_error"),
 }
 SMALLEST = {"max_depth": 0, "max_leaves": 1, "min_leaf": 1, "threads": 1, "seed": 0}
+#: A frame's columns may be numbered.
+ColumnName = str | numbers.Integral
 COLUMN_LISTS = ("ignore", "categorical", "increasing", "decreasing")
 
 #: What predicting the second class costs when the first is true. Mistakes that are not named cost 1.
@@ -62,6 +64,10 @@ class Options:
 _NAMES = [each.name for each in fields(Options)]
 
 
+def _is_list(value: Any) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str)
+
+
 def _checked(name: str, value: Any) -> Any:
     if name in CHOICES and value not in CHOICES[name]:
         raise unknown(name, value, CHOICES[name])
@@ -70,15 +76,21 @@ def _checked(name: str, value: Any) -> Any:
             raise InputError(f"{name} must be a whole number of at least {SMALLEST[name]}, not {value!r}.")
         return min(int(value), 2**62)
     if name in COLUMN_LISTS:
-        return (str(value),) if isinstance(value, str | int) else tuple(map(str, value))
+        return tuple(map(str, value)) if _is_list(value) else (str(value),)
+    if name in ("group", "time"):
+        if not isinstance(value, ColumnName):
+            raise InputError(f"{name} takes the name of one column. Add its values to the table.")
+        return str(value)
     if name in ("prune", "validate", "audit", "drop_leaks"):
-        if value not in (True, False):
+        if _is_list(value) or value not in (True, False):
             raise InputError(f"{name} must be True or False, not {value!r}.")
         return bool(value)
     if name == "confidence" and not (isinstance(value, numbers.Real) and 0 < float(value) <= 0.5):
         raise InputError(f"confidence must be above 0 and at most 0.5, not {value!r}.")
-    if name == "ordered" and not isinstance(value, Mapping):
-        raise InputError("ordered takes each column's levels in order: {'size': ['small', 'large']}.")
-    if name == "costs" and not (isinstance(value, Mapping) or value == "balanced"):
+    if name == "ordered":
+        if not (isinstance(value, Mapping) and all(map(_is_list, value.values()))):
+            raise InputError("ordered takes each column's levels in order: {'size': ['small', 'large']}.")
+        return {str(column): list(levels) for column, levels in value.items()}
+    if name == "costs" and not (isinstance(value, Mapping) or str(value) == "balanced"):
         raise InputError("costs takes 'balanced', or a cost per mistake: {('actual', 'predicted'): 5}.")
     return value

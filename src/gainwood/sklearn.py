@@ -91,7 +91,10 @@ class _Tree(BaseEstimator):
         options.pop("class_weight", None)
         for name in ("ignore", "categorical", "increasing", "decreasing"):
             if options[name] is not None:
-                options[name] = [self._name(each) for each in np.array(options[name], object, ndmin=1)]
+                columns = np.array(options[name], object, ndmin=1)
+                if all(isinstance(each, bool | np.bool_) for each in columns):  # a mask
+                    columns = columns.nonzero()[0]
+                options[name] = [self._name(each) for each in columns]
         if self.ordered:
             options["ordered"] = {self._name(each): levels for each, levels in self.ordered.items()}
         self.model_ = fit(X, y, task=task, weight=weight, validate=False, audit=False, **options)

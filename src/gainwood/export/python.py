@@ -12,7 +12,7 @@ from gainwood.export.values import unused_name
 from gainwood.table.schema import Column
 from gainwood.text import counted
 from gainwood.tree.split import Above, AtMost, Filled, OneOf, Split
-from gainwood.tree.tree import LABEL_TOLERANCE, Tree
+from gainwood.tree.tree import LABEL_TOLERANCE, Tree, scaled_costs
 
 WIDTH = 100
 INDENT = "    "
@@ -156,7 +156,7 @@ def _leaves_table(tree: Tree) -> str:
 
 
 def _blending_tables(tree: Tree, splits: Splits) -> Iterator[str]:
-    costs = None if tree.costs is None else (tree.costs / (tree.costs.max() or 1)).tolist()
+    costs = None if tree.costs is None else scaled_costs(tree.costs).tolist()
     yield f"# COSTS[actual][predicted], or None if every mistake costs the same.\nCOSTS = {costs}"
     lines = (line for number, each in splits.items() for line in _split_entry(number, *each))
     yield _table(

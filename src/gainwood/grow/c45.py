@@ -138,7 +138,7 @@ def run_pruning(engine: Engine, tree: Tree, rows: np.ndarray, weights: np.ndarra
     while status != kernels.DONE:
         if status == kernels.POOL_FULL:
             pool = tuple(np.concatenate([each, np.empty_like(each)]) for each in pool)  # type: ignore[assignment]
-        sample = kernels.Sample(matrix, data.y, *pool, confidence, NormalDist().inv_cdf(1 - confidence))
+        sample = kernels.Sample(matrix, data.y, *pool, confidence, -NormalDist().inv_cdf(confidence))
         status = kernels.prune_pessimistically(state, sample, routes)
     return state
 

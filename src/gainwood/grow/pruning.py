@@ -5,7 +5,7 @@ import numpy as np
 from gainwood.grow.methods import Recipe
 from gainwood.kernels.prune import collapse_points
 from gainwood.tree.nodes import Nodes
-from gainwood.tree.tree import choose_labels, impurities
+from gainwood.tree.tree import choose_labels, impurities, scaled_costs
 
 #: The G statistic that the best of a few hundred cuts passes by chance about one time in twenty.
 CHANCE_G = 15.0
@@ -27,7 +27,7 @@ def relative_costs(costs: np.ndarray | None, n_classes: int) -> np.ndarray:
     """costs[actual, predicted] in units of the cheapest mistake, so that their scale does not matter."""
     if costs is None or not costs.any():
         return 1 - np.eye(n_classes)
-    return costs / costs[costs > 0].min()
+    return scaled_costs(costs)
 
 
 def collapse_strengths(nodes: Nodes, cost: np.ndarray) -> np.ndarray:

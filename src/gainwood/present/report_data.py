@@ -13,7 +13,7 @@ from gainwood.record import Record
 from gainwood.table.schema import Level
 from gainwood.text import amount, plain
 from gainwood.tree.split import AtMost
-from gainwood.tree.tree import LABEL_TOLERANCE, Node, Tree
+from gainwood.tree.tree import LABEL_TOLERANCE, Node, Tree, scaled_costs
 
 MOST_LEVELS, MOST_CLASSES = 40, 25
 
@@ -53,7 +53,7 @@ def script_data(record: Record, boxes: Sequence[Box], fields: Sequence[Field]) -
     return {
         "classes": [level_text(each) for each in tree.classes],
         "blends": tree.blends,
-        "costs": None if tree.costs is None else (tree.costs / (tree.costs.max() or 1)).tolist(),
+        "costs": None if tree.costs is None else scaled_costs(tree.costs).tolist(),
         "tolerance": LABEL_TOLERANCE,
         "spacing": [layout.GAP, layout.LEAST_BEND, layout.MOST_BEND, layout.BEND_PER_WIDTH],
         "boxes": [[box.node, box.parent, box.width, box.height, box.label_height, box.start] for box in boxes],

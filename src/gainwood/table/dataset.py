@@ -1,16 +1,16 @@
 """A table made ready for learning: features, target and weights, encoded."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from gainwood.errors import InputError
-from gainwood.options import Options
+from gainwood.options import ColumnName, Options
 from gainwood.table.encode import Encoded, as_float, as_levels, conform, encode, in_order, is_blank
 from gainwood.table.schema import MAX_CLASSES, Column, Reading
-from gainwood.table.source import Source, open_for_training
+from gainwood.table.source import Source, in_memory, open_for_training
 from gainwood.text import counted, listed
 from gainwood.workers import Workers
 
@@ -86,6 +86,8 @@ def prepare(table: Any, target: Any, options: Options, reading: Reading, workers
     if learned is not None:
         encoded_target = encode(target_name, raw_target, learned)
     target_column, y = as_target(*encoded_target, options)
+    if weights is not None and not target_column.has_levels and weights.max() * np.abs(y).max() > 1e140:
+        raise InputError(f"The target {target_name!r} times its weights is too large to square. Rescale either.")
 
     def column_at(position: int, rows: np.ndarray | None = learned) -> Encoded:
         name = source.names[position]
@@ -138,12 +140,16 @@ def source_positions(source: Source, columns: Sequence[Column], needed: Sequence
 
 def named_or_given(source: Source, what: Any, role: str) -> tuple[str, Any]:
     """The name and raw values of a column that is either named or passed beside the table."""
-    if isinstance(what, str | int):
+    if isinstance(what, ColumnName):
         return str(what), source.fetch(source.position(str(what), f"{role} column"))
     if not hasattr(what, "__len__"):
         raise InputError(f"The {role} must be a column's name, or one value per row; got {what!r}.")
-    if getattr(what, "shape", ())[1:] == (1,):
-        what = what[:, 0] if isinstance(what, np.ndarray) else what[what.columns[0]]
+    if len(getattr(what, "shape", ())) == 2:
+        if what.shape[1] != 1:
+            raise InputError(f"The {role} must be one column, not {what.shape[1]:,}.")
+        what = in_memory(what).fetch(0)
+    elif isinstance(what, Mapping):
+        what = list(what.values())
     if len(what) != source.height:
         raise InputError(f"The {role} has {len(what):,} values, but the table has {source.height:,} rows.")
     name = getattr(what, "name", None)
@@ -182,7 +188,7 @@ def feature_positions(source: Source, target: Any, options: Options) -> list[int
     roles = {"target": target, "weight": options.weight, "group": options.group, "time": options.time}
     taken: dict[int, str] = {}
     for role, name in roles.items():
-        if isinstance(name, str | int):
+        if isinstance(name, ColumnName):
             position = source.position(str(name), f"{role} column")
             if taken.get(position) == "target":
                 raise InputError(f"{name!r} cannot be both the target and the {role} column.")

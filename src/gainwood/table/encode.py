@@ -4,15 +4,17 @@ Encoded values are float32 or float64 with NaN for a blank; a level is its posit
 exception is whole numbers that float64 would round: they stay int64, with WIDE_BLANK for a blank.
 """
 
+import datetime as dt
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from gainwood.errors import InputError
-from gainwood.table.schema import Column, Kind, Level
+from gainwood.table.schema import EPOCH, Column, Kind, Level
 from gainwood.table.source import library_of
 
 if TYPE_CHECKING:
@@ -68,6 +70,8 @@ def as_levels(column: Column, values: np.ndarray) -> Encoded:
         levels = [column.spell(each) for each in distinct.tolist()]
     else:
         levels = (distinct.astype(np.int64) if column.kind == "integer" else distinct).tolist()
+        if np.isinf(distinct).any():
+            levels = list(map(_level, levels))
     codes = np.full(len(values), np.nan, _code_type(len(levels)))
     codes[filled] = positions
     return Column(column.name, "category", tuple(levels)), codes
@@ -76,8 +80,9 @@ def as_levels(column: Column, values: np.ndarray) -> Encoded:
 def in_order(column: Column, values: np.ndarray, order: Sequence[Any]) -> Encoded:
     """The column as levels that splits must keep in the given order."""
     column, values = as_levels(column, values)
+    order = [_level(each) for each in order if _python_value(each) is not None]
     own = level_positions(column, order)
-    levels = [column.levels[at] if at != UNSEEN else _level(each) for each, at in zip(order, own, strict=True)]
+    levels = [column.levels[at] if at != UNSEEN else each for each, at in zip(order, own, strict=True)]
     if len(set(levels)) < len(levels):
         raise InputError(f"The order given for {column.name!r} names a level twice.")
     ordered = replace(column, kind="category", levels=tuple(levels), ordered=True)
@@ -130,8 +135,11 @@ def _spelling(value: Any) -> str:
 
 
 def _level(value: Any) -> Level:
-    value = value.item() if isinstance(value, np.generic) else value
-    return value if isinstance(value, Level) else str(value)
+    """Times read as `Column.spell` gives them. An infinity is text, because JSON has none."""
+    value = value if isinstance(value, Decimal) else _python_value(value)
+    if isinstance(value, dt.datetime):
+        return str(value).removesuffix(" 00:00:00")
+    return value if isinstance(value, Level) and value not in (math.inf, -math.inf) else str(value)
 
 
 def _code_type(n_levels: float) -> type[np.floating]:
@@ -146,7 +154,14 @@ def _recoded(codes: np.ndarray, new_codes: Sequence[float]) -> np.ndarray:
 def _declared(name: str, levels: list[Any], codes: np.ndarray, ordered: bool) -> Encoded:
     values = codes.astype(_code_type(len(levels)))
     values[codes < 0] = np.nan
-    return Column(name, "category", tuple(map(_level, levels)), bool(ordered)), values
+    if not set(map(type, levels)) <= {str}:
+        levels = [None if _python_value(each) is None else _level(each) for each in levels]
+    distinct = tuple(each for each in dict.fromkeys(levels) if each is not None)
+    if len(distinct) < len(levels):  # an Arrow dictionary may hold blanks and repeats
+        position = {level: at for at, level in enumerate(distinct)}
+        values = _recoded(values, [position.get(each, UNSEEN) for each in levels])
+        values[values == UNSEEN] = np.nan
+    return Column(name, "category", distinct, bool(ordered)), values
 
 
 def _from_numbers(name: str, array: np.ndarray) -> Encoded:
@@ -164,15 +179,17 @@ def _from_whole_numbers(name: str, kind: Kind, array: np.ndarray, blank: np.ndar
     if largest >= 2**63:
         values = array.astype(np.float64)
         if len(np.unique(values)) < len(np.unique(array)):
-            raise InputError(
-                f"Column {name!r} holds whole numbers too large to tell apart. Pass it as text, or ignore it."
-            )
+            raise _too_large(name)
         kind = "number"
     else:
         values = array.astype(np.float32 if largest <= 2**24 else np.float64 if largest < 2**53 else np.int64)
     if blank is not None:
         values[blank] = WIDE_BLANK if values.dtype == np.int64 else np.nan
     return Column(name, kind), values
+
+
+def _too_large(name: str) -> InputError:
+    return InputError(f"Column {name!r} holds whole numbers too large to tell apart. Pass it as text, or ignore it.")
 
 
 def _as_series(name: str, raw: Any, library: str) -> "pl.Series":
@@ -186,7 +203,7 @@ def _as_series(name: str, raw: Any, library: str) -> "pl.Series":
         if hasattr(getattr(raw, "array", None), "_pa_array"):
             return pl.Series(raw.array.__arrow_array__())
         if getattr(raw.dtype, "tz", None):
-            raw = raw.dt.tz_convert(None)
+            raw = getattr(raw, "array", raw).tz_convert(None)
         raw = raw.to_numpy() if raw.dtype.kind in "mM" else raw.to_numpy(dtype=object, na_value=None)
     if isinstance(raw, np.ndarray):
         if raw.ndim != 1:
@@ -195,10 +212,10 @@ def _as_series(name: str, raw: Any, library: str) -> "pl.Series":
             unit = "D" if raw.dtype == "datetime64[D]" else "us"
             return pl.Series(raw.astype(f"{raw.dtype.kind}8[{unit}]"))
         raw = raw.tolist()
-    return _from_objects(list(raw))
+    return _from_objects(name, list(raw))
 
 
-def _from_objects(values: list[Any]) -> "pl.Series":
+def _from_objects(name: str, values: list[Any]) -> "pl.Series":
     """Python values: one type where they share one, and text where they do not."""
     import polars as pl
 
@@ -206,19 +223,33 @@ def _from_objects(values: list[Any]) -> "pl.Series":
     if not types <= {str} and not types <= {int}:
         values = [_python_value(each) for each in values]
         types = set(map(type, values)) - {type(None)}
+    if types == {dt.date, dt.datetime}:
+        return pl.Series(values, dtype=pl.Datetime("us"), strict=False)
     if len(types) <= 1:
-        return pl.Series(values, strict=False)
+        series = pl.Series(values, strict=False)
+        if types == {int} and series.null_count() > values.count(None):
+            raise _too_large(name)
+        return series
     if types == {int, float}:
         return pl.Series(values, dtype=pl.Float64, strict=False)
     return pl.Series([None if each is None else str(each) for each in values], dtype=pl.String)
 
 
 def _python_value(value: Any) -> Any:
-    if isinstance(value, np.generic):
-        value = (value.astype("M8[us]") if isinstance(value, np.datetime64) else value).item()
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        value = value.astype(f"{value.dtype.kind}8[us]").item()
+    elif isinstance(value, np.generic):
+        value = float(value) if isinstance(value, np.floating) else value.item()
+    elif isinstance(value, Decimal):
+        value = int(value) if value.as_tuple().exponent == 0 else float(value)
     if (isinstance(value, float) and math.isnan(value)) or type(value).__name__ in ("NAType", "NaTType"):
         return None
-    return value.to_pydatetime(warn=False) if hasattr(value, "to_pydatetime") else value
+    if isinstance(value, dt.datetime):
+        value = value.to_pydatetime(warn=False) if hasattr(value, "to_pydatetime") else value
+        return value.astimezone(dt.UTC).replace(tzinfo=None) if value.tzinfo else value
+    if hasattr(value, "to_pytimedelta"):
+        return value.to_pytimedelta()
+    return str(value) if type(value).__name__ in ("Interval", "Period", "UUID") else value
 
 
 def _from_series(name: str, series: "pl.Series") -> Encoded:
@@ -235,13 +266,21 @@ def _from_series(name: str, series: "pl.Series") -> Encoded:
         return Column(name, "boolean", (False, True)), series.cast(pl.Float32).to_numpy()
     if dtype == pl.Duration:
         return Column(name, "number"), (series.dt.total_microseconds() / 1e6).to_numpy()
-    if dtype.is_decimal() or dtype == pl.Null or dtype == pl.Int128:
+    if dtype in (pl.Int128, pl.UInt128) or (isinstance(dtype, pl.Decimal) and dtype.scale == 0):
+        if (narrow := series.cast(pl.Int64, strict=False)).null_count() == series.null_count():
+            return _from_series(name, narrow)
+        if series.cast(pl.Float64).n_unique() < series.n_unique():
+            raise _too_large(name)
+    if dtype.is_decimal() or dtype in (pl.Null, pl.Int128, pl.UInt128):
         return Column(name, "number"), series.cast(pl.Float64).to_numpy()
     kind: Kind = "date" if dtype == pl.Date else "datetime" if dtype == pl.Datetime else "integer"
     if kind != "integer":
         series = series.dt.epoch("d" if kind == "date" else "us")
+        unit = dt.timedelta(days=1) if kind == "date" else dt.timedelta(microseconds=1)
+        if not series.is_between((dt.datetime.min - EPOCH) // unit, (dt.datetime.max - EPOCH) // unit).all():
+            raise InputError(f"Column {name!r} holds a date outside the years 1 to 9999. Blank it, or ignore it.")
     elif not dtype.is_integer():
-        raise InputError(f"Column {name!r} holds {dtype} values, which a tree cannot split. Ignore it.")
+        raise InputError(f"Column {name!r} holds {dtype} values, which a tree cannot split. Convert or ignore it.")
     blank = series.is_null().to_numpy() if series.null_count() else None
     return _from_whole_numbers(name, kind, series.fill_null(0).to_numpy(), blank)
 
@@ -270,7 +309,6 @@ def _from_text(name: str, series: "pl.Series") -> Encoded:
 
 def _parsed(column: Column, found: Column, codes: np.ndarray) -> np.ndarray:
     """Text where training had numbers or dates: a typed row, or a frame that was read as text."""
-    import datetime as dt
 
     def parse(level: Level) -> Any:
         text = str(int(level) if isinstance(level, bool) else level).strip()

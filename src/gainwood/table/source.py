@@ -73,7 +73,7 @@ def open_for_training(
 ) -> Source:
     """In a file, the `target` is found in any letter case, and keeps the name that it was asked for by."""
     if not is_path(table):
-        return _in_memory(table)
+        return in_memory(table)
     from gainwood.table.files import read_for_training
 
     name = target if isinstance(target, str) else ""
@@ -91,7 +91,7 @@ def open_for_model(
 ) -> Source:
     """A file is read with the types of the `wanted` columns. The rest, from training, settles what it leaves open."""
     if not is_path(table):
-        return _in_memory(table)
+        return in_memory(table)
     from gainwood.table.files import read_for_model
 
     names = [column.name for column in features]
@@ -107,7 +107,7 @@ def _from_file(path: Any, file: "FileTable") -> Source:
     )
 
 
-def _in_memory(table: Any) -> Source:
+def in_memory(table: Any) -> Source:
     if isinstance(table, Source):
         return table
     source = _recognised(table)
@@ -168,6 +168,10 @@ def _from_array(array: np.ndarray) -> Source:
 def _from_columns(columns: Mapping[Any, Any]) -> Source:
     """A dict of columns, or of single values, which is one row."""
     names, values = [str(name) for name in columns], list(columns.values())
+    if all(isinstance(each, Mapping) for each in values):  # as pandas' `to_dict()` gives them
+        rows = dict.fromkeys(row for each in values for row in each)
+        values = [[each.get(row) for row in rows] for each in values]
+    values = [each[()] if isinstance(each, np.ndarray) and not each.ndim else each for each in values]
     single = [isinstance(each, str | bytes) or not hasattr(each, "__len__") for each in values]
     values = [[each] if alone else each for each, alone in zip(values, single, strict=True)]
     height = len(values[0]) if values else 0

@@ -26,9 +26,14 @@ def first_best(merit: np.ndarray) -> np.ndarray:
     return best
 
 
+def scaled_costs(costs: np.ndarray) -> np.ndarray:
+    """In units of the cheapest mistake, so that one dear mistake cannot make all the others look tied."""
+    return costs / max(costs[costs > 0].min(), costs.max() * 1e-12) if costs.any() else costs
+
+
 def choose_labels(probabilities: np.ndarray, costs: np.ndarray | None) -> np.ndarray:
     """Per row the likeliest class or, given costs[actual, predicted], the cheapest."""
-    return first_best(probabilities if costs is None else -(probabilities @ (costs / (costs.max() or 1))))
+    return first_best(probabilities if costs is None else -(probabilities @ scaled_costs(costs)))
 
 
 def impurities(nodes: Nodes, criterion: str) -> np.ndarray:

@@ -18,6 +18,7 @@ from gainwood.assess.audit.screen import Suspects, screen
 from gainwood.assess.holdout import Folds, OwnRows
 from gainwood.assess.results import Finding
 from gainwood.table.dataset import Dataset
+from gainwood.table.encode import is_blank
 
 if TYPE_CHECKING:
     from gainwood.grow.trainer import Trainer
@@ -101,7 +102,7 @@ class _Audit:
         repeats = [group.entities for group in groups.values() if group.confirmed]
         if data.group:
             column, values = data.group
-            given = entities.entities_of(Lineup.of(column, values, np.argsort(values, kind="stable")), outcome)
+            given = entities.entities_of(Lineup.of(column, values, np.lexsort((values, is_blank(values)))), outcome)
             repeats += [given] if given else []
         views = [(outcome, suspects)]
         if (coarse := _in_two(data, outcome)) is not None:

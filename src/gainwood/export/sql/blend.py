@@ -14,7 +14,7 @@ from gainwood.export.sql.cases import Cases
 from gainwood.export.sql.literals import indented
 from gainwood.export.values import unused_prefix
 from gainwood.tree.split import Blank, Split
-from gainwood.tree.tree import LABEL_TOLERANCE, Tree
+from gainwood.tree.tree import LABEL_TOLERANCE, Tree, scaled_costs
 
 #: Brackets opened in a row before a long path is cut in two. SQLite's parser holds 100 open things in all.
 LONGEST_RUN = 8
@@ -78,7 +78,7 @@ class Blend:
             return classes[tree.labels[0]]
         merits = tree.nodes.value
         if tree.costs is not None:
-            merits = -(merits @ (tree.costs / (tree.costs.max() or 1)))
+            merits = -(merits @ scaled_costs(tree.costs))
         if len(classes) > 2:
             return self._scan(list(map(self.of, merits.T.tolist())), classes, tolerance)
         lead = self.of((merits[:, 1] - merits[:, 0]).tolist())
