@@ -40,7 +40,8 @@ def __getattr__(name: str) -> Any:
         if name in names:
             globals()[name] = getattr(importlib.import_module(f"gainwood.{module}"), name)
             return globals()[name]
-    raise AttributeError(f"module 'gainwood' has no attribute {name!r}")
+    hint = "; import it from gainwood.sklearn" if name in ("TreeClassifier", "TreeRegressor") else ""
+    raise AttributeError(f"module 'gainwood' has no attribute {name!r}{hint}")
 
 
 def __dir__() -> list[str]:

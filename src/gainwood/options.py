@@ -54,6 +54,8 @@ class Options:
         """Options as a user wrote them: None is the default, and one column need not be in a list."""
         checked = {}
         for name, value in given.items():
+            if name in _ELSEWHERE:
+                raise InputError(f"There is no option {name!r}. Use {_ELSEWHERE[name]!r}.")
             if name not in _NAMES:
                 raise unknown("option", name, _NAMES)
             if value is not None:
@@ -62,6 +64,15 @@ class Options:
 
 
 _NAMES = [each.name for each in fields(Options)]
+#: What scikit-learn calls our options.
+_ELSEWHERE = {
+    "random_state": "seed",
+    "class_weight": "costs",
+    "sample_weight": "weight",
+    "n_jobs": "threads",
+    "max_leaf_nodes": "max_leaves",
+    "min_samples_leaf": "min_leaf",
+}
 
 
 def _is_list(value: Any) -> bool:

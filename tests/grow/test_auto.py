@@ -107,3 +107,11 @@ def test_a_column_that_nearly_names_rows_is_not_learned_by_heart():
     y = random.random(850)[party] < 0.3 + 0.4 * (fare > 0.5)
     tree = fit({"ticket": party.astype(str), "fare": fare}, y).tree
     assert [tree.columns[at].name for at in tree.used] == ["fare"]
+
+
+def test_shrinkage_leaves_a_large_group_that_agrees_alone():
+    random = np.random.default_rng(0)
+    closed, x = np.arange(600) < 30, random.random(600)
+    model = fit({"closed": closed, "x": x}, np.where(closed, 0, 1000 + 300 * (x + random.normal(size=600))))
+    assert model.record.tuning.shrinkage > 0
+    assert model.predict({"closed": True, "x": 0.5}) == 0

@@ -148,3 +148,15 @@ def test_id3_grows_the_textbook_trees(examples):
     weather = fit(examples / "weather.csv", "play", method="id3").tree
     assert [node.column for node in (weather.root, *weather.root.children)] == ["outlook", None, "windy", "humidity"]
     assert weather.n_leaves == 5
+
+
+def test_c45_refuses_to_copy_blanks_without_end(monkeypatch):
+    monkeypatch.setattr("gainwood.grow.frontier.MOST_SHARED_CELLS", 10_000)
+    table = {"x": [f"v{row % 100}" for row in range(1000)] + [None] * 500}
+    with pytest.raises(gw.InputError, match="too much memory"):
+        fit(table, np.arange(1500) % 2, method="c45")
+
+
+def test_c45_routes_a_typed_number_as_its_float32_self():
+    model = fit({"x": np.float32([0.7, 0.7, 0.9, 0.9])}, list("aabb"), method="c45")
+    assert model.predict({"x": [0.7, float(np.float32(0.7)), 0.71]}).tolist() == list("aab")

@@ -74,7 +74,10 @@ def _table_values(engine: Engine, position: int) -> tuple[np.ndarray, float]:
 
 def table_thresholds(engine: Engine, position: int, low: np.ndarray, high: np.ndarray) -> np.ndarray:
     table, scale = _table_values(engine, position)
-    return table_values_between(table, low.astype(table.dtype), high.astype(table.dtype), C45_EPSILON * scale)
+    found = table_values_between(table, low.astype(table.dtype), high.astype(table.dtype), C45_EPSILON * scale)
+    if low.dtype != np.float32:
+        return found
+    return np.maximum(found, found.astype(np.float32).astype(str).astype(float))  # so that a typed 0.7 is at most 0.7
 
 
 _GAPS: "weakref.WeakKeyDictionary[Engine, dict[int, float]]" = weakref.WeakKeyDictionary()

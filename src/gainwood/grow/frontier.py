@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from gainwood.errors import InputError
 from gainwood.grow.engine import Engine
 from gainwood.kernels.divide import divide_lists, divide_slots
 from gainwood.kernels.layout import SHARED, SQUARED_ERROR, Division, Generation
@@ -16,6 +17,8 @@ from gainwood.tree.nodes import offsets
 TIE_TOLERANCE = 1e-10
 CELLS_PER_CALL = 100_000
 DEALT_AT_ONCE = 128
+#: About 4 GB. A slot takes as much again as 7 cells.
+MOST_SHARED_CELLS = 2**30
 
 _NO_INDEX, _NO_TABLE = np.empty(0, np.int64), np.empty((0, 0))
 _NO_ROUTES = (np.empty((0, 0), np.int64), _NO_INDEX, *np.empty((3, 0), np.int32))
@@ -156,6 +159,11 @@ class Frontier:
         engine, first_child = self.engine, offsets(n_branches)
         shares = bool(engine.rules.c45 and n_shared.any())
         landing = offset + offsets(n_shared * (n_branches - 1)) if shares else offset
+        if shares and landing[-1] * (len(self._home) + 7) > max(MOST_SHARED_CELLS, 8 * engine.lists.size):
+            raise InputError(
+                "c45 sends a blank down every branch, and here that would take too much memory. "
+                "Ignore the categories that have both many levels and many blanks, or use auto or cart."
+            )
         division = Division(node, offset, first_child, n_shared, branch, np.empty(len(branch), np.uint32))
         children = engine.new_generation(first_child[-1], landing[-1], shares or len(self.nodes.weight) > 0)
         cursor = np.empty(first_child[-1], np.int64)

@@ -9,6 +9,8 @@ from gainwood.tree.tree import choose_labels, impurities, scaled_costs
 
 #: The G statistic that the best of a few hundred cuts passes by chance about one time in twenty.
 CHANCE_G = 15.0
+#: Shrinkage moves a mean by at most this many standard errors, given enough rows to know what they are.
+MOST_ERRORS, FEWEST_TO_TRUST = 3.0, 10
 
 
 def pruning_cost(nodes: Nodes, recipe: Recipe) -> np.ndarray:
@@ -19,7 +21,10 @@ def pruning_cost(nodes: Nodes, recipe: Recipe) -> np.ndarray:
     """
     if recipe.criterion == "squared_error":
         return np.nan_to_num(nodes.stats[:, 1] * nodes.weight)
-    mistakes = (nodes.stats @ relative_costs(recipe.cost_matrix, nodes.stats.shape[1])).min(axis=1)
+    if recipe.costs is None:
+        mistakes = nodes.weight - nodes.stats.max(axis=1)
+    else:
+        mistakes = (nodes.stats @ relative_costs(recipe.cost_matrix, nodes.stats.shape[1])).min(axis=1)
     return (mistakes + impurities(nodes, "gini") * nodes.weight) / 2
 
 
@@ -64,5 +69,9 @@ def shrunk_values(nodes: Nodes, shrinkages: np.ndarray) -> np.ndarray:
     lag = held_back[:, :, None] * (nodes.value - nodes.value[nodes.parent])[:, None]
     for children in nodes.generations[2:]:
         lag[children] += lag[nodes.parent[children]]
-    values = nodes.value[:, None] - lag
-    return values if nodes.value.shape[1] == 1 else np.clip(values, 0, 1)
+    if nodes.stats.shape == nodes.value.shape:
+        return np.clip(nodes.value[:, None] - lag, 0, 1)
+    # A group whose rows agree closely is not overruled by the groups above it.
+    errors = np.sqrt(np.nan_to_num(nodes.stats[:, 1]) / np.maximum(nodes.rows, 1))
+    reach = np.where(nodes.rows >= FEWEST_TO_TRUST, MOST_ERRORS * errors, np.inf)[:, None, None]
+    return nodes.value[:, None] - np.clip(lag, -reach, reach)

@@ -51,6 +51,10 @@ class Trainer(Shaper):
             notes.append(f"Not split on {listed(self.row_names, 'or', 6)}: nearly every row has a value of its own.")
         if self._tunes and self.data.n_rows < FEWEST_ROWS_TO_TUNE:
             notes.append(f"With fewer than {FEWEST_ROWS_TO_TUNE} rows the size of the tree cannot be tuned.")
+        if self.recipe.rules.c45 and self.data.weights is not None and (mean := self.data.weights.mean()) < 0.5:
+            notes.append(
+                f"c45 takes a weight of 1 for one row, and these average {mean:.2g}. Scale them up to grow more."
+            )
         return notes
 
     def order(self, position: int) -> np.ndarray:

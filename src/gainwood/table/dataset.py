@@ -150,6 +150,8 @@ def named_or_given(source: Source, what: Any, role: str) -> tuple[str, Any]:
         what = in_memory(what).fetch(0)
     elif isinstance(what, Mapping):
         what = list(what.values())
+    if isinstance(what, list) and len(what) != source.height and all(each in source.names for each in what):
+        raise InputError(f"The {role} is one column. Pass its name alone, not in a list.")
     if len(what) != source.height:
         raise InputError(f"The {role} has {len(what):,} values, but the table has {source.height:,} rows.")
     name = getattr(what, "name", None)

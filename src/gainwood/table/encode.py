@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gainwood.errors import InputError
-from gainwood.table.schema import EPOCH, Column, Kind, Level
+from gainwood.table.schema import DATE_RANGES, Column, Kind, Level
 from gainwood.table.source import library_of
 
 if TYPE_CHECKING:
@@ -276,8 +276,7 @@ def _from_series(name: str, series: "pl.Series") -> Encoded:
     kind: Kind = "date" if dtype == pl.Date else "datetime" if dtype == pl.Datetime else "integer"
     if kind != "integer":
         series = series.dt.epoch("d" if kind == "date" else "us")
-        unit = dt.timedelta(days=1) if kind == "date" else dt.timedelta(microseconds=1)
-        if not series.is_between((dt.datetime.min - EPOCH) // unit, (dt.datetime.max - EPOCH) // unit).all():
+        if not series.is_between(*DATE_RANGES[kind]).all():
             raise InputError(f"Column {name!r} holds a date outside the years 1 to 9999. Blank it, or ignore it.")
     elif not dtype.is_integer():
         raise InputError(f"Column {name!r} holds {dtype} values, which a tree cannot split. Convert or ignore it.")

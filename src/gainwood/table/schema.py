@@ -8,6 +8,11 @@ Kind = Literal["number", "integer", "date", "datetime", "boolean", "category"]
 Level = bool | int | float | str
 
 EPOCH = dt.datetime(1970, 1, 1)
+#: The first and last encoded value that Python can show as a date.
+DATE_RANGES = {
+    kind: ((dt.datetime.min - EPOCH) // unit, (dt.datetime.max - EPOCH) // unit)
+    for kind, unit in (("date", dt.timedelta(days=1)), ("datetime", dt.timedelta(microseconds=1)))
+}
 MAX_COLUMNS = 100_000
 MAX_CLASSES = 1_000
 

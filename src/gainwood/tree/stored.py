@@ -1,6 +1,5 @@
 """The tree as it stands in a model file, and the checks that a file must pass before any kernel sees it."""
 
-import datetime as dt
 import math
 from typing import Annotated, Literal
 
@@ -8,7 +7,7 @@ import msgspec
 import numpy as np
 
 from gainwood.options import CHOICES
-from gainwood.table.schema import EPOCH, MAX_CLASSES, MAX_COLUMNS, Column
+from gainwood.table.schema import DATE_RANGES, MAX_CLASSES, MAX_COLUMNS, Column
 from gainwood.tree.nodes import LEAF, Nodes
 from gainwood.tree.tree import Tree
 
@@ -141,8 +140,7 @@ def _fits(node: StoredNode, column: Column) -> bool:
         return node.threshold == "inf" and node.blank == 1
     if column.kind not in ("date", "datetime"):
         return True
-    unit = dt.timedelta(days=1) if column.kind == "date" else dt.timedelta(microseconds=1)
-    earliest, latest = ((each - EPOCH) // unit for each in (dt.datetime.min, dt.datetime.max))
+    earliest, latest = DATE_RANGES[column.kind]
     return not isinstance(node.threshold, str) and earliest <= node.threshold <= latest
 
 
