@@ -3,9 +3,11 @@
 import os
 import sys
 import time
+from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING, Self, TypeVar
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -22,6 +24,16 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+_NONE_LEFT: Any = object()
+
+
+def _taken(take: Callable[[], Item]) -> Item:
+    try:
+        return take()
+    except IndexError:
+        return _NONE_LEFT
+
+
 class Workers:
     """A pool that lives as long as its `with` block, so a process may fork afterwards."""
 
@@ -30,7 +42,6 @@ class Workers:
         self._pool: ThreadPoolExecutor | None = None
         self._bar: Progress | None = None
         self._started = time.monotonic()
-        self._stopping = False
 
     def __enter__(self) -> Self:
         return self
@@ -43,28 +54,34 @@ class Workers:
         self._pool = self._bar = None
 
     def each(self, work: Callable[[Item, int], object], items: Iterable[Item], cells: float) -> None:
-        """Call `work(item, thread)` for every item. `thread` is below `self.threads`, to pick scratch space."""
-        queue = iter(list(items))
+        """Call `work(item, thread)` for every item. `thread` is below `self.threads`, to pick scratch space.
+
+        Each thread has a stretch of the items, the same one next time, so its data stays in its own cache. When it
+        has done those, it takes others' from their far end.
+        """
+        items = list(items)
+        if self.threads == 1 or cells < WORTH_SHARING or len(items) < 2:
+            for item in items:
+                work(item, 0)
+            return
+        ends = [-(-len(items) * thread // self.threads) for thread in range(self.threads + 1)]
+        queues = [deque(items[start:stop]) for start, stop in pairwise(ends)]
 
         def drain(thread: int) -> None:
             try:
-                for item in queue:
-                    if self._stopping:
-                        return
-                    work(item, thread)
+                for take in (queues[thread].popleft, *(queue.pop for queue in queues)):
+                    while (item := _taken(take)) is not _NONE_LEFT:
+                        work(item, thread)
             except BaseException:
-                self._stopping = True  # so that Ctrl-C waits for one item, not for the queue
+                for queue in queues:  # so that Ctrl-C waits for one item, not for all
+                    queue.clear()
                 raise
 
-        self._stopping = False
-        if self.threads == 1 or cells < WORTH_SHARING:
-            return drain(0)
         self._pool = self._pool or ThreadPoolExecutor(self.threads - 1)
         others = [self._pool.submit(drain, thread) for thread in range(1, self.threads)]
         drain(0)
         for other in others:
             other.result()
-        return None
 
     def map(self, work: Callable[[Item], Result], items: Iterable[Item], cells: float) -> list[Result]:
         """The results in the order of `items`. `work` must not use these workers itself."""

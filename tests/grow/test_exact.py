@@ -74,3 +74,37 @@ def test_many_levels_and_many_classes_are_parted_along_an_ordering():
     levels = np.random.default_rng(0).integers(40, size=2000)
     model = fit({"code": [f"v{each}" for each in levels]}, levels % 4, method="cart", prune=False)
     assert model.tree.n_leaves == 4
+
+
+def best_gain_by_running_sums(x, y, weights, criterion):
+    """Every threshold, with the blanks on each side. Two classes are 0 and 1."""
+
+    def cost(sums):
+        weight, total = sums
+        if criterion != "entropy":
+            return -(total**2) / weight * (2 if criterion == "gini" else 1)
+        return sum(-part * np.log2(np.maximum(part / weight, 1e-300)) for part in (total, weight - total))
+
+    order, sums = x.argsort(), np.array([weights, weights * y])
+    left = sums[:, order].cumsum(axis=1)[:, :-1][:, x[order][:-1] < x[order][1:]]
+    whole, blanks = sums.sum(axis=1, keepdims=True), sums[:, np.isnan(x)].sum(axis=1, keepdims=True)
+    left = np.hstack([left, left + blanks, *[blanks] * bool(0 < blanks[0, 0] < whole[0, 0])])
+    return (cost(whole) - cost(left) - cost(whole - left)).max(initial=0) / whole[0, 0]
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("criterion", ["entropy", "gini", "squared_error"])
+def test_skipped_blocks_hide_no_better_split_in_large_nodes(criterion, seed):
+    random = np.random.default_rng(seed)
+    x = random.normal(size=(6000, 6)).round(seed // 2 + 1)
+    y = x[:, 4] * x[:, 5] + x[:, 3] * (seed % 3) / 2 + random.standard_t(3, size=6000)
+    y = y if criterion == "squared_error" else (y > seed) * 1
+    x[:, 1::2][random.random((6000, 3)) < 0.1] = np.nan
+    weights = random.exponential(size=6000) if seed % 2 else None
+    model = fit(x, y, method="cart", criterion=criterion, prune=False, weight=weights, max_depth=5)
+    weights, rows = np.ones(6000) if weights is None else weights, naive.rows_by_node(model, x)
+
+    for node in (each for each in model.tree.walk() if not each.is_leaf):
+        here = rows[node.number]
+        best = max(best_gain_by_running_sums(column, y[here], weights[here], criterion) for column in x[here].T)
+        assert node.gain == pytest.approx(best, abs=1e-9)

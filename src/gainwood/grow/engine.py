@@ -61,13 +61,15 @@ class Engine:
     def __init__(self, data: Dataset, recipe: Recipe, workers: Workers) -> None:
         check_slots(data.n_rows)
         self.data, self.recipe, self.workers = data, recipe, workers
-        self.lists = sorted_lists(data.values, data.n_rows, workers)
+        self.tagged = data.n_classes == 2 and data.weights is None
+        tags = data.y.astype(np.uint8) * np.uint8(layout.SECOND_CLASS) if self.tagged else None
+        self.lists = sorted_lists(data.values, data.n_rows, workers, tags)
         self.rules = scoring_rules(data.columns, recipe, data.n_rows)
         most_levels = min(max(len(each.levels) for each in data.columns), data.n_rows) + 1
         self.scratch = [new_scratch(most_levels, data.n_classes) for _ in range(workers.threads)]
         self._y = np.require(data.y, requirements=["C", "W"])
 
-    def new_generation(self, n_nodes: int, n_slots: int, weighted: bool) -> Generation:
+    def new_generation(self, n_nodes: int, n_slots: int, weighted: bool, tagged: bool = False) -> Generation:
         """Unfilled, but for the end of its slots."""
         check_slots(n_slots)
         n_classes = self.data.n_classes
@@ -84,18 +86,15 @@ class Engine:
             np.empty(n_nodes),
             np.empty(n_nodes),
             np.empty((n_nodes, n_classes or 2)),
+            tagged and not weighted,
         )
 
-    def describe(self, nodes: Generation) -> None:
-        """Fill in a generation that has its rows and weights."""
-
-        def work(start: int, stop: int, thread: int) -> None:
-            if n_classes := self.data.n_classes:
-                describe_classes(nodes, self._y, self.rules.impurity, np.empty(n_classes, np.int64), start, stop)
-            else:
-                describe_numbers(nodes, self._y, start, stop)
-
-        self.in_stretches(work, nodes.start)
+    def describe(self, nodes: Generation, start: int, stop: int) -> None:
+        """Fill in a range of nodes that have their rows and weights."""
+        if n_classes := self.data.n_classes:
+            describe_classes(nodes, self._y, self.rules.impurity, np.empty(n_classes, np.int64), start, stop)
+        else:
+            describe_numbers(nodes, self._y, start, stop)
 
     def in_stretches(self, work: Callable[[int, int, int], None], offset: np.ndarray) -> None:
         """Share out items, whose slots begin at `offset`, as calls of `work(start, stop, thread)`."""

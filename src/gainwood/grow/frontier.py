@@ -71,11 +71,11 @@ class Frontier:
     def whole_table(cls, engine: Engine, weights: np.ndarray | None, without: Sequence[int] = ()) -> "Frontier":
         """One node with every row. The columns at the positions `without` are never searched."""
         n_rows = engine.data.n_rows
-        nodes = engine.new_generation(1, n_rows, weights is not None)
+        nodes = engine.new_generation(1, n_rows, weights is not None, engine.tagged)
         nodes.start[0], nodes.row[:] = 0, np.arange(n_rows, dtype=np.uint32)
         if weights is not None:
             nodes.weight[:] = weights
-        engine.describe(nodes)
+        engine.describe(nodes, 0, 1)
         frontier = cls(engine, nodes)
         gaps = sorted(without)
         frontier._searched = list(map(range, [0, *(gap + 1 for gap in gaps)], [*gaps, len(engine.lists)]))
@@ -101,12 +101,15 @@ class Frontier:
         charge, information = np.zeros((2, *score.shape)) if complete else (_NO_TABLE, _NO_TABLE)
         out = Answers(score, charge, information, *_NO_ROUTES)
         bars = np.full((engine.workers.threads, len(node)), -np.inf)
-        divide = self._list_divider(node)
+        divide, reached = self._list_divider(node), [0] * len(bars)
         own_lists = self._lists is not engine.lists
 
         def work(columns: range, thread: int) -> None:
             if divide:
                 divide(columns, thread)
+            if columns.start < reached[thread]:  # a perfect split rules out only the columns to its right
+                bars[thread, bars[thread] == np.inf] = -np.inf
+            reached[thread] = columns.stop
             for column in columns if mark else ():
                 mark(column, self._lists[self._home[column]], nodes, node)  # type: ignore[misc]
             asked = Questions(node, _NO_INDEX, bars[thread], tolerance, not complete, self.bounds)
@@ -165,14 +168,18 @@ class Frontier:
                 "Ignore the categories that have both many levels and many blanks, or use auto or cart."
             )
         division = Division(node, offset, first_child, n_shared, branch, np.empty(len(branch), np.uint32))
-        children = engine.new_generation(first_child[-1], landing[-1], shares or len(self.nodes.weight) > 0)
+        children = engine.new_generation(
+            first_child[-1], landing[-1], shares or len(self.nodes.weight) > 0, self.nodes.tagged
+        )
         cursor = np.empty(first_child[-1], np.int64)
+
+        children.start[first_child] = landing
 
         def work(start: int, stop: int, _: int) -> None:
             divide_slots(self.nodes, division, landing, children, cursor, start, stop)
+            engine.describe(children, first_child[start], first_child[stop])
 
         engine.in_stretches(work, offset)
-        engine.describe(children)
         frontier = Frontier(engine, children, self)
         frontier._undivided = (self.nodes.start, division, keep)
         return frontier

@@ -10,7 +10,7 @@ from gainwood.tree.tree import choose_labels, impurities, scaled_costs
 #: The G statistic that the best of a few hundred cuts passes by chance about one time in twenty.
 CHANCE_G = 15.0
 #: Shrinkage moves a mean by at most this many standard errors, given enough rows to know what they are.
-MOST_ERRORS, FEWEST_TO_TRUST = 3.0, 10
+MOST_ERRORS, FEWEST_TO_TRUST = 3.0, 15
 
 
 def pruning_cost(nodes: Nodes, recipe: Recipe) -> np.ndarray:

@@ -1,10 +1,11 @@
 """Sorting each column once. Every tree, fold and refit starts from these lists."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
-from gainwood.kernels.order import BLANK_ORDINAL, count_into_list, pack_keys, unpack_keys
+from gainwood.kernels.order import BLANK_ORDINAL, add_flags, count_into_list, pack_keys, unpack_keys
 from gainwood.table.encode import WIDE_BLANK
 from gainwood.workers import Workers
 
@@ -13,31 +14,42 @@ MOST_TOGETHER, STRETCH = 4, 8192
 MOST_COUNTED_VALUES = 2**14
 
 
-def sorted_lists(values: Sequence[np.ndarray], n_rows: int, workers: Workers) -> np.ndarray:
-    """A list per column, as `kernels.layout` describes them, for one node in which slot and row are the same."""
+def sorted_lists(
+    values: Sequence[np.ndarray], n_rows: int, workers: Workers, flags: np.ndarray | None = None
+) -> np.ndarray:
+    """A list per column, as `kernels.layout` describes them, for one node in which slot and row are the same.
+
+    `flags`, per row, are added to its entries.
+    """
     lists = np.empty((len(values), n_rows), np.uint32)
-    together = min(MOST_TOGETHER, max(len(values) // (2 * workers.threads), 1))
-    together = 1 if all(each.flags.contiguous for each in values[:1]) else together
+    rounds = max(-(-len(values) // (MOST_TOGETHER * workers.threads)), 2)
+    n_groups = len(values) if values[0].flags.contiguous else min(rounds * workers.threads, len(values))
+    groups = list(pairwise(len(values) * group // n_groups for group in range(n_groups + 1)))
+    together = -(-len(values) // n_groups)
     row_bits = max(n_rows - 1, 1).bit_length()
     scratch: dict[int, tuple[np.ndarray, np.ndarray, np.ndarray]] = {}
 
-    def sort_from(first: int, thread: int) -> None:
+    def sort_group(columns: tuple[int, int], thread: int) -> None:
         if thread not in scratch:
             counts = np.empty(min(MOST_COUNTED_VALUES, 2 * n_rows + 4), np.int64)
             scratch[thread] = np.empty((together, n_rows)), np.empty(n_rows, np.uint64), counts
         copies, keys, counts = scratch[thread]
-        group = values[first : first + together]
-        typed = [copy.view(np.int64) if each.dtype == np.int64 else copy for each, copy in zip(group, copies)]  # noqa: B905
+        group = values[slice(*columns)]
+        typed = [
+            copy.view(np.int64) if each.dtype == np.int64 else copy for each, copy in zip(group, copies, strict=False)
+        ]
         stretch = STRETCH if together > 1 else n_rows
         for start in range(0, n_rows, stretch):
             for each, copy in zip(group, typed, strict=True):
                 copy[start : start + stretch] = each[start : start + stretch]
-        for position, copy in enumerate(typed, first):
+        for position, copy in enumerate(typed, columns[0]):
             whole = copy.dtype == np.int64
             if whole or not count_into_list(copy, counts, lists[position]):
                 _sort_into_list(copy.view(np.int64), whole, row_bits, keys, lists[position])
+            if flags is not None:
+                add_flags(lists[position], flags)
 
-    workers.each(sort_from, range(0, len(values), together), lists.size)
+    workers.each(sort_group, groups, lists.size)
     return lists
 
 

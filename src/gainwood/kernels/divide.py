@@ -6,7 +6,17 @@ import numpy as np
 from numpy import uint32, uint64
 
 from gainwood.kernels.compile import int64, kernel, part
-from gainwood.kernels.layout import BLANK, CONSTANT, ENTROPY, FLAG_BITS, NEW_VALUE, SHARED, Division, Generation
+from gainwood.kernels.layout import (
+    BLANK,
+    CONSTANT,
+    ENTROPY,
+    FLAG_BITS,
+    NEW_VALUE,
+    SECOND_CLASS,
+    SHARED,
+    Division,
+    Generation,
+)
 
 
 @kernel
@@ -179,7 +189,9 @@ def _deal_to_two(
         size, all_new = min(len(block), len(entries) - start), uint32(NEW_VALUE)
         for at in range(size):
             entry = entries[uint64(start + at)]
-            block[at] = new_entry[uint64(shift + (entry >> FLAG_BITS))] | (entry & uint32(BLANK | NEW_VALUE))
+            block[at] = new_entry[uint64(shift + (entry >> FLAG_BITS))] | (
+                entry & uint32(SECOND_CLASS | BLANK | NEW_VALUE)
+            )
             all_new = uint32(all_new & entry)
         n_plain = size - 1 if all_new else 0
         for at in range(n_plain):
@@ -213,7 +225,7 @@ def _deal_to_many(
     for entry in entries:
         value += entry & NEW_VALUE
         place = uint64(shift + (entry >> FLAG_BITS))
-        branch, moved = int64(splits.branch[place]), int64(splits.new_entry[place]) | (entry & BLANK)
+        branch, moved = int64(splits.branch[place]), int64(splits.new_entry[place]) | (entry & (SECOND_CLASS | BLANK))
         if branch != SHARED:
             _append(out, cursors, uint64(branch), moved, value)
         else:

@@ -2,7 +2,7 @@
 
 A tree grows one generation at a time. Each row in a node holds a *slot*; a node's slots are a contiguous range.
 Every column has a *list* of 32-bit entries, which holds each node's slots in that same range, ascending by value
-with blanks last. The kernels never see a value: an entry is its slot and three flags.
+with blanks last. The kernels never see a value: an entry is its slot and four flags.
 """
 
 from typing import NamedTuple
@@ -14,7 +14,9 @@ NEW_VALUE = 1
 BLANK = 2
 #: The value is new, but too near the one before it for C4.5 to cut between them.
 TOO_CLOSE = 4
-FLAG_BITS = 3
+#: The row is of the second of two classes. It spares the commonest scan from looking anything up.
+SECOND_CLASS = 8
+FLAG_BITS = 4
 MAX_SLOTS = 2 ** (32 - FLAG_BITS) - 1
 #: Stands first in the range of a node where the column has one value. The rest of that range is unwritten.
 CONSTANT = 2**32 - 1
@@ -50,6 +52,8 @@ class Generation(NamedTuple):
     cost: np.ndarray
     #: What `Nodes.stats` keeps.
     stats: np.ndarray
+    #: Whether SECOND_CLASS tells all: there are two classes, and no weights.
+    tagged: bool
 
 
 class Rules(NamedTuple):

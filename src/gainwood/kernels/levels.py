@@ -10,7 +10,7 @@ from gainwood.kernels.layout import BY_LEVEL, C45_EPSILON, SQUARED_ERROR, Rules
 from gainwood.kernels.score import LEFT, LEFT_TERMS, RIGHT, RIGHT_TERMS, TOTAL, Goal, cost_of, merit, x_log_x
 
 #: With three or more classes, or levels too small to stand alone, every subset is tried up to this many levels.
-MOST_EXHAUSTIVE_LEVELS = 10
+FEW_LEVELS = 10
 
 
 class Scratch(NamedTuple):
@@ -38,8 +38,8 @@ def part_levels(
         size, weight = scratch.n_rows[level], scratch.table[level, 0]
         gain -= cost_of(goal, scratch.table, level)
         spread += x_log_x(goal, weight) if goal.by_ratio or rules.c45 else 0.0
-        # Chance gives a level half a bit, and one of a single row a whole bit. That row is better not named at all.
-        freedom += 1 + (0.0 if rules.impurity == SQUARED_ERROR else 2.5 / size)
+        # Chance gives a level half a bit, but twice that to a lone row. Many such would be learned by heart.
+        freedom += 1 + (2.5 / size if n_levels > FEW_LEVELS and rules.impurity != SQUARED_ERROR else 0.0)
         n_large += weight > rules.min_leaf - C45_EPSILON if rules.c45 else size >= rules.min_leaf
         n_rows, scratch.branch[level] = n_rows + size, level
     score, charge = -np.inf, 0.0
@@ -52,7 +52,7 @@ def part_levels(
         # No grouping of the levels gains more than a branch for each.
         if goal.by_ratio or goal.margin == np.inf or gain >= bar + charge:
             ordering_suffices = goal.width == 2 and n_large == n_levels
-            exhaustive = not ordering_suffices and n_filled <= MOST_EXHAUSTIVE_LEVELS
+            exhaustive = not ordering_suffices and n_filled <= FEW_LEVELS
             if not exhaustive and goal.width == 2:
                 _key_by_mean(goal, scratch, n_levels)
             elif not exhaustive:

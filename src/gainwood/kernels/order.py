@@ -92,3 +92,10 @@ def unpack_keys(keys: np.ndarray, ordinals: np.ndarray, exact: bool, row_bits: i
         if moves_left < 0:
             return False
     return True
+
+
+@kernel
+def add_flags(entries: np.ndarray, flags: np.ndarray) -> None:
+    """Each entry gets the flags of its row."""
+    for at in range(len(entries)):
+        entries[at] |= flags[uint64(entries[at] >> FLAG_BITS)]

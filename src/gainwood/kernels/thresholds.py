@@ -5,10 +5,19 @@ passed `bar`: its merit, its cut and the weight on its left. The cut is 0 if non
 """
 
 import numpy as np
-from numpy import uint64
+from numpy import uint32, uint64
 
 from gainwood.kernels.compile import part, passage
-from gainwood.kernels.layout import C45_EPSILON, ENTROPY, FLAG_BITS, GINI, NEW_VALUE, TOO_CLOSE, Generation
+from gainwood.kernels.layout import (
+    C45_EPSILON,
+    ENTROPY,
+    FLAG_BITS,
+    GINI,
+    NEW_VALUE,
+    SECOND_CLASS,
+    TOO_CLOSE,
+    Generation,
+)
 from gainwood.kernels.score import (
     BLANKS,
     LEFT,
@@ -71,39 +80,51 @@ def _scan_residuals(
     the gain in nats never exceeds. So few cuts need their logarithms, and the extremes of the running sum
     rule out most blocks of cuts at once.
     """
-    weights, residuals, total = nodes.weight, nodes.residual, goal.weight
-    drift = goal.residual / total
-    rarer = min(goal.centre + drift, 1 - goal.centre - drift)
+    weights, residuals, total, tagged = nodes.weight, nodes.residual, goal.weight, nodes.tagged
+    # The running sum is of residuals or, if tagged, of the second class. `drift` is its mean step.
+    origin = goal.centre if tagged else 0.0
+    weight, drift = sums[LEFT, 0], goal.residual / total + origin
+    running = np.rint(sums[LEFT, 1] + origin * weight) if tagged else sums[LEFT, 1]
+    rarer = min(goal.centre + goal.residual / total, 1 - goal.centre - goal.residual / total)
     scale = rarer * (1 - rarer) * np.log(2.0) if goal.impurity == ENTROPY else 0.5 if goal.impurity == GINI else 1.0
     scale *= 0.0 if goal.by_ratio else (1 - 1e-9) / total  # a ratio has no such bound
     limit = max(bar, 0.0) * scale
-    weight, residual = sums[LEFT, 0], sums[LEFT, 1]
     best, chosen, best_weight = -np.inf, 0, 0.0
     for start in range(0, last, BLOCK):
         if start + BLOCK <= last and limit > 0:
-            after, heavier, lowest, highest = residual, weight, residual, residual
-            for at in range(BLOCK):
-                after += residuals[uint64(entries[uint64(start + at)] >> FLAG_BITS)]
-                lowest, highest = lowest if lowest < after else after, highest if highest > after else after
-            for at in range(BLOCK if goal.weighted else 0):
-                heavier += weights[uint64(entries[uint64(start + at)] >> FLAG_BITS)]
-            heavier += 0.0 if goal.weighted else BLOCK
-            reach = max(highest - drift * weight, drift * weight - lowest) + abs(drift) * (heavier - weight)
+            after, heavier, excess = running, weight + BLOCK, running - drift * weight
+            if tagged:
+                tags = uint32(0)
+                for at in range(BLOCK):
+                    tags = uint32(tags + (entries[uint64(start + at)] & uint32(SECOND_CLASS)))
+                ones = tags * (1 / SECOND_CLASS)
+                after, reach = running + ones, max(excess + ones * (1 - drift), (BLOCK - ones) * drift - excess)
+            else:
+                lowest = highest = running
+                for at in range(BLOCK):
+                    after += residuals[uint64(entries[uint64(start + at)] >> FLAG_BITS)]
+                    lowest, highest = lowest if lowest < after else after, highest if highest > after else after
+                if goal.weighted:
+                    heavier = weight
+                    for at in range(BLOCK):
+                        heavier += weights[uint64(entries[uint64(start + at)] >> FLAG_BITS)]
+                reach = max(highest - drift * weight, drift * weight - lowest) + abs(drift) * (heavier - weight)
             needed = limit * min(weight * (total - weight), heavier * (total - heavier))
             if reach * reach >= needed and goal.impurity == ENTROPY:
                 # While the sides' shares stay near p, the gain in nats is near half of χ².
                 share = rarer - reach / min(weight, total - heavier)
                 needed *= max(2 * share * (1 - share) / (rarer * (1 - rarer)), 1.0) if 0 < share <= rarer else 1.0
             if reach * reach < needed:
-                residual, weight = after, heavier
+                running, weight = after, heavier
                 continue
         for cut in range(start + 1, min(start + BLOCK, last) + 1):
-            slot = uint64(entries[uint64(cut - 1)] >> FLAG_BITS)
-            residual += residuals[slot]
-            weight += weights[slot] if goal.weighted else 1.0
-            excess = residual - drift * weight
+            entry = entries[uint64(cut - 1)]
+            running += (entry & SECOND_CLASS) // SECOND_CLASS if tagged else residuals[uint64(entry >> FLAG_BITS)]
+            weight += weights[uint64(entry >> FLAG_BITS)] if goal.weighted else 1.0
+            excess = running - drift * weight
             promising = excess * excess >= limit * weight * (total - weight)
             if promising & is_cut(entries[uint64(cut)]) and cut >= first:
+                residual = running - origin * weight
                 cost = residual_cost(goal, weight, residual)
                 cost += residual_cost(goal, total - weight, goal.residual - residual)
                 score = merit(goal, goal.cost - cost, weight, residual)

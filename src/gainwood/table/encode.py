@@ -64,7 +64,7 @@ def as_levels(column: Column, values: np.ndarray) -> Encoded:
     if column.has_levels:
         return column, values
     filled = ~is_blank(values)
-    distinct, positions = np.unique(values[filled], return_inverse=True)
+    distinct = np.unique(values[filled])
     levels: list[Level]
     if column.kind in ("date", "datetime"):
         levels = [column.spell(each) for each in distinct.tolist()]
@@ -72,8 +72,8 @@ def as_levels(column: Column, values: np.ndarray) -> Encoded:
         levels = (distinct.astype(np.int64) if column.kind == "integer" else distinct).tolist()
         if np.isinf(distinct).any():
             levels = list(map(_level, levels))
-    codes = np.full(len(values), np.nan, _code_type(len(levels)))
-    codes[filled] = positions
+    codes = distinct.searchsorted(values).astype(_code_type(len(levels)))
+    codes[~filled] = np.nan
     return Column(column.name, "category", tuple(levels)), codes
 
 

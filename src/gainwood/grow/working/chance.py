@@ -45,7 +45,7 @@ def by_chance(contest: Contest) -> Chance:
         nodes.row[:] = rows[order]
         if weights is not None:
             nodes.weight[:] = weights[order]
-        engine.describe(nodes)
+        engine.describe(nodes, 0, 1)
         survey = shuffled.survey(contest.node[:1], complete=True)
         floor = survey.charge[:, 0] if engine.rules.c45 else 0.0
         merit[:] = np.maximum(survey.score[:, 0] + survey.charge[:, 0], floor) / shuffled.weight[0]
