@@ -12,6 +12,7 @@ from gainwood.kernels.divide import divide_lists, divide_slots
 from gainwood.kernels.layout import SHARED, SQUARED_ERROR, Division, Generation
 from gainwood.kernels.search import BLANK_BRANCH, N_BLANKS, N_BRANCHES, N_FACTS, Answers, Questions, search
 from gainwood.tree.nodes import offsets
+from gainwood.workers import WORTH_SHARING
 
 #: Scores this close, as a share of the node's weight (or squared error), are tied.
 TIE_TOLERANCE = 1e-10
@@ -118,6 +119,8 @@ class Frontier:
 
         n_slots = int(self.n_rows[node].sum())
         step = CELLS_PER_CALL // (n_slots + 1) + 1
+        if n_slots * len(score) >= WORTH_SHARING:
+            step = min(step, -(-len(score) // len(bars)))
         batches = [each[at : at + step] for each in self._searched for at in range(0, len(each), step)]
         engine.workers.each(work, batches, n_slots * len(score))
         return Survey(node, score, charge, information, tolerance)

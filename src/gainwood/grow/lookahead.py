@@ -11,7 +11,7 @@ from gainwood.kernels.layout import BY_SUBSET
 from gainwood.tree.nodes import Nodes
 
 #: This many columns are tried at each node, in this many generations.
-CANDIDATES, GENERATIONS = 4, 4
+CANDIDATES, GENERATIONS = 3, 3
 #: Larger tables are grown greedily: each generation of trials costs about CANDIDATES whole trees.
 MOST_CELLS = 500_000
 #: The greedy split gives way only to one that does better by the price of this many leaves.
