@@ -47,4 +47,5 @@ def highest_score(recipe: Recipe, survey: Survey, weight: np.ndarray) -> Choice:
     else:
         splits = best > (survey.tolerance if recipe.criterion == "squared_error" else NO_GAIN * weight[survey.node])
     bar = np.minimum(bar, own_bar(survey, column, np.arange(len(column))))
-    return Choice(survey.node, column, bar).only(splits)
+    choice = Choice(survey.node, column, bar)
+    return choice if np.count_nonzero(splits) == len(splits) else choice.only(splits)

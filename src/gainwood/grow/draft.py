@@ -34,7 +34,7 @@ class Draft:
     def add_splits(self, splits: Splits) -> None:
         """Of the nodes added last: ascending, and at most one for each."""
         self._splits.append((splits.node + self._n_before, splits.column, splits.facts))
-        if (n_listed := splits.facts[:, N_LISTED]).any():
+        if np.count_nonzero(n_listed := splits.facts[:, N_LISTED]):
             listed = ranges(splits.offset[:-1], n_listed)
             self._levels.append((splits.level_row[listed], splits.level_branch[listed]))
 

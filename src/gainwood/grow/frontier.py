@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -57,6 +56,7 @@ class Frontier:
 
     def __init__(self, engine: Engine, nodes: Generation, parent: "Frontier | None" = None) -> None:
         self.engine, self.nodes = engine, nodes
+        self.n_rows: np.ndarray = nodes.start[1:] - nodes.start[:-1]
         #: The limits on each node's mean, in a monotone tree.
         self.bounds = _NO_TABLE
         n_columns, threads = len(engine.lists), engine.workers.threads
@@ -81,10 +81,6 @@ class Frontier:
         gaps = sorted(without)
         frontier._searched = list(map(range, [0, *(gap + 1 for gap in gaps)], [*gaps, len(engine.lists)]))
         return frontier
-
-    @cached_property
-    def n_rows(self) -> np.ndarray:
-        return self.nodes.start[1:] - self.nodes.start[:-1]
 
     @property
     def weight(self) -> np.ndarray:
@@ -117,7 +113,7 @@ class Frontier:
             arguments = (nodes, engine.rules, asked, engine.scratch[thread], out, columns.start, columns.stop)
             search(self._lists, self._home, own_lists, *arguments)
 
-        n_slots = int(self.n_rows[node].sum())
+        n_slots = len(nodes.row)
         step = CELLS_PER_CALL // (n_slots + 1) + 1
         if n_slots * len(score) >= WORTH_SHARING:
             step = min(step, -(-len(score) // len(bars)))
@@ -198,7 +194,7 @@ class Frontier:
         surveyed = np.zeros(len(self.n_rows), bool)
         surveyed[node] = True
         wanted = np.logical_or.reduceat(surveyed, division.first_child[:-1]).nonzero()[0]
-        most_branches = (division.first_child[1:] - division.first_child[:-1]).max()
+        most_branches = len(self.n_rows) - len(division.node) + 1
 
         def divide(columns: range, thread: int) -> None:
             scratch = np.empty((most_branches, 2), np.int64), np.empty(DEALT_AT_ONCE, np.uint32)

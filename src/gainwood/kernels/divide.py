@@ -186,14 +186,15 @@ def _deal_to_two(
     """
     middle, left_began, right_began = uint32(right << FLAG_BITS), left, right
     for start in range(0, len(entries), len(block)):
-        size, all_new = min(len(block), len(entries) - start), uint32(NEW_VALUE)
+        size, all_new, any_new = min(len(block), len(entries) - start), uint32(NEW_VALUE), uint32(0)
         for at in range(size):
             entry = entries[uint64(start + at)]
             block[at] = new_entry[uint64(shift + (entry >> FLAG_BITS))] | (
                 entry & uint32(SECOND_CLASS | BLANK | NEW_VALUE)
             )
-            all_new = uint32(all_new & entry)
-        n_plain = size - 1 if all_new else 0
+            all_new, any_new = uint32(all_new & entry), uint32(any_new | entry)
+        within_a_value = not any_new & NEW_VALUE and left != left_began and right != right_began
+        n_plain = size if within_a_value else size - 1 if all_new else 0  # entries that keep their flags
         for at in range(n_plain):
             goes_left = block[at] < middle
             out[uint64(left if goes_left else right)] = block[at]

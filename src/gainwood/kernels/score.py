@@ -49,6 +49,9 @@ def residual_cost(goal: Goal, weight: float, residual: float) -> float:
     """The cost of some rows, up to terms that cancel in a gain."""
     if goal.impurity == ENTROPY:
         ones = residual + goal.centre * weight
+        if goal.weighted and not goal.negligible:  # two logarithms where there would be three
+            share = ones / weight
+            return -weight * (x_log_x(goal, share) + x_log_x(goal, 1 - share)) if 0 < share < 1 else 0.0
         return x_log_x(goal, weight) - x_log_x(goal, ones) - x_log_x(goal, weight - ones)
     return (-2.0 if goal.impurity == GINI else -1.0) * residual * residual / weight
 

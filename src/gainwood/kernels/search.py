@@ -16,6 +16,7 @@ from gainwood.kernels.layout import (
     FLAG_BITS,
     NEW_VALUE,
     NO_BLANKS,
+    SECOND_CLASS,
     SHARED,
     Generation,
     Rules,
@@ -112,14 +113,16 @@ def _examine(
     """The score, the charge, the split information, the cut (-1 if the column is constant) and the blanks' branch."""
     sums, width, n_rows = scratch.sums, int64(nodes.width[node]), len(entries)
     by_threshold, n_filled, n_values = rules.kind[column] == BY_THRESHOLD, n_rows, int64(0)
-    while n_filled and entries[uint64(n_filled - 1)] & BLANK:
-        n_filled -= 1
+    if entries[n_rows - 1] & BLANK:
+        n_filled = 0
+        for at in range(n_rows):
+            n_filled += entries[at] & BLANK == 0
     for at in range(n_rows if rules.cut_charge > 0 or entries[1] & NEW_VALUE == 0 else 2):
         n_values += entries[at] & NEW_VALUE
     score, charge, information, cut = -np.inf, 0.0, 0.0, -1
     blank_branch = NO_BLANKS if n_filled == n_rows else SHARED if rules.c45 else 1
     if n_values > 1:
-        _add_up(nodes, entries[n_filled:], int64(0), width, sums, int64(BLANKS))
+        _add_up(nodes, node, entries[n_filled:], int64(0), sums, int64(BLANKS))
         for each in range(width):  # C4.5 scores a column on the rows that have a value
             sums[TOTAL, each] = nodes.sums[node, each] - (sums[BLANKS, each] if rules.c45 else 0.0)
         weight, weighted = nodes.sums[node, 0], len(nodes.weight) > 0
@@ -142,7 +145,7 @@ def _examine(
             n_levels, at, cut, stop = int64(0), 0, 0, n_filled if rules.c45 else n_rows
             while at < stop:
                 size = scratch.n_rows[n_levels] = _add_up(
-                    nodes, entries[at:stop], int64(NEW_VALUE), width, scratch.table, n_levels
+                    nodes, node, entries[at:stop], int64(NEW_VALUE), scratch.table, n_levels
                 )
                 n_levels, at = n_levels + 1, at + size
             filled_levels = n_levels - (blank_branch == 1)
@@ -154,11 +157,22 @@ def _examine(
 
 
 @part
-def _add_up(nodes: Generation, entries: np.ndarray, until: int, width: int, sums: np.ndarray, into: int) -> int:
+def _add_up(nodes: Generation, node: int, entries: np.ndarray, until: int, sums: np.ndarray, into: int) -> int:
     """Afterwards sums[into] describes the entries, up to the next with the flag `until`. Gives their number."""
+    width, centre = nodes.width[node], nodes.centre[node]
     for each in range(width):
         sums[into, each] = 0.0
     weighted, total, residual, count = len(nodes.weight) > 0, 0.0, 0.0, 0
+    if nodes.tagged:
+        tags = 0
+        while count + 8 <= len(entries):  # eight at a time, while no flag ends the run
+            flags, more = 0, 0
+            for at in range(count, count + 8):
+                flags, more = flags | (entries[uint64(at)] if at else 0), more + (entries[uint64(at)] & SECOND_CLASS)
+            if flags & until:
+                break
+            count, tags = count + 8, tags + more
+        total, residual = count * 1.0, tags / SECOND_CLASS - centre * count
     while count < len(entries):
         entry = entries[uint64(count)]
         if entry & until and count:

@@ -76,9 +76,8 @@ def _scan_residuals(
 ) -> tuple[float, int, float]:
     """For regression and two classes.
 
-    The gain in squared error takes three products. It is half the Gini gain, and over p(1 − p) it is χ², which
-    the gain in nats never exceeds. So few cuts need their logarithms, and the extremes of the running sum
-    rule out most blocks of cuts at once.
+    The gain in squared error takes three products, and bounds the other gains. So few cuts need their logarithms,
+    and the extremes of the running sum rule out most blocks of cuts at once.
     """
     weights, residuals, total, tagged = nodes.weight, nodes.residual, goal.weight, nodes.tagged
     # The running sum is of residuals or, if tagged, of the second class. `drift` is its mean step.
@@ -86,9 +85,7 @@ def _scan_residuals(
     weight, drift = sums[LEFT, 0], goal.residual / total + origin
     running = np.rint(sums[LEFT, 1] + origin * weight) if tagged else sums[LEFT, 1]
     rarer = min(goal.centre + goal.residual / total, 1 - goal.centre - goal.residual / total)
-    scale = rarer * (1 - rarer) * np.log(2.0) if goal.impurity == ENTROPY else 0.5 if goal.impurity == GINI else 1.0
-    scale *= 0.0 if goal.by_ratio else (1 - 1e-9) / total  # a ratio has no such bound
-    limit = max(bar, 0.0) * scale
+    limit = _least_squares(goal, rarer, bar)
     best, chosen, best_weight = -np.inf, 0, 0.0
     for start in range(0, last, BLOCK):
         if start + BLOCK <= last and limit > 0:
@@ -109,12 +106,14 @@ def _scan_residuals(
                     for at in range(BLOCK):
                         heavier += weights[uint64(entries[uint64(start + at)] >> FLAG_BITS)]
                 reach = max(highest - drift * weight, drift * weight - lowest) + abs(drift) * (heavier - weight)
-            needed = limit * min(weight * (total - weight), heavier * (total - heavier))
-            if reach * reach >= needed and goal.impurity == ENTROPY:
+            spread = min(weight * (total - weight), heavier * (total - heavier))
+            needed = limit
+            if reach * reach >= needed * spread and goal.impurity == ENTROPY:
                 # While the sides' shares stay near p, the gain in nats is near half of χ².
                 share = rarer - reach / min(weight, total - heavier)
-                needed *= max(2 * share * (1 - share) / (rarer * (1 - rarer)), 1.0) if 0 < share <= rarer else 1.0
-            if reach * reach < needed:
+                if 0 < share <= rarer:
+                    needed = max(limit, (2 - 1e-8) * np.log(2.0) * share * (1 - share) * bar / total)
+            if reach * reach < needed * spread:
                 running, weight = after, heavier
                 continue
         for cut in range(start + 1, min(start + BLOCK, last) + 1):
@@ -130,10 +129,24 @@ def _scan_residuals(
                 score = merit(goal, goal.cost - cost, weight, residual)
                 if score > bar:
                     best, chosen, best_weight, bar = score, cut, weight, score + goal.margin
-                    limit = max(bar, 0.0) * scale
+                    limit = _least_squares(goal, rarer, bar)
         if bar == np.inf:
             break
     return best, chosen, best_weight
+
+
+@part
+def _least_squares(goal: Goal, rarer: float, bar: float) -> float:
+    """The gain in squared error, per unit of weight, below which no cut passes `bar`.
+
+    It is half the Gini gain. Over p(1 − p) it is χ², which the gain in nats never exceeds. And no side's entropy
+    is below 4q(1 − q) bits, which says more where `bar` is much of the node's cost.
+    """
+    least = bar / 2 if goal.impurity == GINI else bar
+    if goal.impurity == ENTROPY:
+        variance = rarer * (1 - rarer)
+        least = max(bar * variance * np.log(2.0), (bar - goal.cost) / 4 + (variance - 1e-12) * goal.weight)
+    return 0.0 if goal.by_ratio else max(least, 0.0) * ((1 - 1e-9) / goal.weight)
 
 
 @part
@@ -163,7 +176,8 @@ def _scan_classes(
         sums[LEFT, label], sums[LEFT_TERMS, label], sums[RIGHT_TERMS, label] = on_left, left_term, right_term
         if is_cut(entries[uint64(cut)]) and cut >= first:
             right_cost = max(class_cost(goal, goal.weight - weight, right_terms), 0.0)
-            score = merit(goal, goal.cost - class_cost(goal, weight, left_terms) - right_cost, weight, 0.0)
+            score = goal.cost - class_cost(goal, weight, left_terms) - right_cost
+            score = merit(goal, score, weight, 0.0) if goal.weighted or goal.by_ratio else score
             if score > bar:
                 best, chosen, best_weight, bar = score, cut, weight, score + goal.margin
                 if bar == np.inf:
