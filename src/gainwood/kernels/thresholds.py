@@ -142,11 +142,13 @@ def _least_squares(goal: Goal, rarer: float, bar: float) -> float:
     It is half the Gini gain. Over p(1 − p) it is χ², which the gain in nats never exceeds. And no side's entropy
     is below 4q(1 − q) bits, which says more where `bar` is much of the node's cost.
     """
+    if goal.by_ratio or bar <= 0:
+        return 0.0
     least = bar / 2 if goal.impurity == GINI else bar
     if goal.impurity == ENTROPY:
         variance = rarer * (1 - rarer)
-        least = max(bar * variance * np.log(2.0), (bar - goal.cost) / 4 + (variance - 1e-12) * goal.weight)
-    return 0.0 if goal.by_ratio else max(least, 0.0) * ((1 - 1e-9) / goal.weight)
+        least = max(bar * max(variance, 0.0) * np.log(2.0), (bar - goal.cost) / 4 + (variance - 1e-12) * goal.weight)
+    return least * ((1 - 1e-9) / goal.weight)
 
 
 @part
