@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 
+from gainwood.kernels.layout import LARGE_NODE
 from tests import naive
 from tests.naive import fit, random_table
 
@@ -108,3 +109,13 @@ def test_skipped_blocks_hide_no_better_split_in_large_nodes(criterion, seed):
         here = rows[node.number]
         best = max(best_gain_by_running_sums(column, y[here], weights[here], criterion) for column in x[here].T)
         assert node.gain == pytest.approx(best, abs=1e-9)
+
+
+def test_nodes_too_large_for_the_cache_are_divided_alike(monkeypatch):
+    random = np.random.default_rng(0)
+    x = random.normal(size=(1_000_003, 2)).round(3)
+    y = x[:, 0] * x[:, 1] + x[:, 0] + random.normal(size=len(x)) > 0
+    packed = fit(x, y, method="cart", prune=False, max_depth=4).tree
+    monkeypatch.setattr("gainwood.grow.frontier.LARGE_NODE", len(x))
+    assert np.count_nonzero(packed.nodes.rows > LARGE_NODE) >= 3
+    naive.assert_same_tree(packed, fit(x, y, method="cart", prune=False, max_depth=4).tree)

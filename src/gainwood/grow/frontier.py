@@ -8,7 +8,7 @@ import numpy as np
 from gainwood.errors import InputError
 from gainwood.grow.engine import Engine
 from gainwood.kernels.divide import divide_lists, divide_slots
-from gainwood.kernels.layout import SHARED, SQUARED_ERROR, Division, Generation
+from gainwood.kernels.layout import LARGE_NODE, SHARED, SQUARED_ERROR, Division, Generation
 from gainwood.kernels.search import BLANK_BRANCH, N_BLANKS, N_BRANCHES, N_FACTS, Answers, Questions, search
 from gainwood.tree.nodes import offsets
 from gainwood.workers import WORTH_SHARING
@@ -166,7 +166,9 @@ class Frontier:
                 "c45 sends a blank down every branch, and here that would take too much memory. "
                 "Ignore the categories that have both many levels and many blanks, or use auto or cart."
             )
-        division = Division(node, offset, first_child, n_shared, branch, np.empty(len(branch), np.uint32))
+        large = len(branch) > LARGE_NODE and np.diff(offset).max() > LARGE_NODE
+        sides = _packed_sides(branch) if large else _NO_INDEX
+        division = Division(node, offset, first_child, n_shared, branch, np.empty(len(branch), np.uint32), sides)
         children = engine.new_generation(
             first_child[-1], landing[-1], shares or len(self.nodes.weight) > 0, self.nodes.tagged
         )
@@ -197,8 +199,18 @@ class Frontier:
         most_branches = len(self.n_rows) - len(division.node) + 1
 
         def divide(columns: range, thread: int) -> None:
-            scratch = np.empty((most_branches, 2), np.int64), np.empty(DEALT_AT_ONCE, np.uint32)
+            scratch = (
+                np.empty((most_branches, 2), np.int64),
+                np.empty(DEALT_AT_ONCE, np.uint32),
+                np.empty(DEALT_AT_ONCE, np.int64),
+            )
             homes = (source, self._lists, self._home, self._spare[thread], parent_start)
             divide_lists(*homes, division, wanted, self.nodes.start, *scratch, columns.start, columns.stop)
 
         return divide
+
+
+def _packed_sides(branch: np.ndarray) -> np.ndarray:
+    packed = np.packbits(branch > 0, bitorder="little")
+    bits = np.pad(packed, (0, -len(packed) % 4)).view("<u4")
+    return offsets(np.bitwise_count(bits))[:-1] << 32 | bits

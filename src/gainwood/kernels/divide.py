@@ -11,12 +11,15 @@ from gainwood.kernels.layout import (
     CONSTANT,
     ENTROPY,
     FLAG_BITS,
+    LARGE_NODE,
     NEW_VALUE,
     SECOND_CLASS,
     SHARED,
     Division,
     Generation,
 )
+
+KEPT_FLAGS = SECOND_CLASS | BLANK | NEW_VALUE
 
 
 @kernel
@@ -150,6 +153,7 @@ def divide_lists(
     child_start: np.ndarray,
     cursors: np.ndarray,
     block: np.ndarray,
+    words: np.ndarray,
     start: int,
     stop: int,
 ) -> None:
@@ -169,7 +173,7 @@ def divide_lists(
                 for child in range(len(starts) - 1):
                     out[starts[child]] = CONSTANT
             elif len(starts) == 3 and not splits.n_shared[split]:
-                _deal_to_two(entries, splits.new_entry, shift, starts[0], starts[1], block, out)
+                _deal_to_two(entries, splits, split, shift, starts[0], starts[1], block, words, out)
             else:
                 _deal_to_many(entries, splits, shift, splits.n_shared[split], starts, cursors, out)
         home[column], spare[0] = spare[0], home[column]
@@ -177,7 +181,15 @@ def divide_lists(
 
 @part
 def _deal_to_two(
-    entries: np.ndarray, new_entry: np.ndarray, shift: int, left: int, right: int, block: np.ndarray, out: np.ndarray
+    entries: np.ndarray,
+    splits: Division,
+    split: int,
+    shift: int,
+    left: int,
+    right: int,
+    block: np.ndarray,
+    words: np.ndarray,
+    out: np.ndarray,
 ) -> None:
     """No branch depends on the side of a row, which cannot be guessed.
 
@@ -185,14 +197,25 @@ def _deal_to_two(
     starts a new value on its side if that side's cursor has not moved since the value began.
     """
     middle, left_began, right_began = uint32(right << FLAG_BITS), left, right
+    new_entry, sides, offset, kept = splits.new_entry, splits.sides, splits.offset[split], uint32(KEPT_FLAGS)
+    large = len(entries) > LARGE_NODE and len(sides) > 0
+    n_before = _rights_before(sides[offset >> 5], offset) if large else 0
+    first_left, first_right = left - offset + n_before, right - n_before
     for start in range(0, len(entries), len(block)):
         size, all_new, any_new = min(len(block), len(entries) - start), uint32(NEW_VALUE), uint32(0)
-        for at in range(size):
+        for at in range(size if large else 0):
+            words[at] = sides[uint64(shift + (entries[uint64(start + at)] >> FLAG_BITS) >> 5)]
+        for at in range(size if large else 0):
+            entry, word = entries[uint64(start + at)], words[at]
+            place = shift + (entry >> FLAG_BITS)
+            n_right = _rights_before(word, place)
+            slot = first_right + n_right if word >> (place & 31) & 1 else first_left + place - n_right
+            block[at] = slot << FLAG_BITS | entry & kept
+        for at in range(0 if large else size):
             entry = entries[uint64(start + at)]
-            block[at] = new_entry[uint64(shift + (entry >> FLAG_BITS))] | (
-                entry & uint32(SECOND_CLASS | BLANK | NEW_VALUE)
-            )
-            all_new, any_new = uint32(all_new & entry), uint32(any_new | entry)
+            block[at] = new_entry[uint64(shift + (entry >> FLAG_BITS))] | entry & kept
+        for at in range(size):
+            all_new, any_new = uint32(all_new & block[at]), uint32(any_new | block[at])
         within_a_value = not any_new & NEW_VALUE and left != left_began and right != right_began
         n_plain = size if within_a_value else size - 1 if all_new else 0  # entries that keep their flags
         for at in range(n_plain):
@@ -207,6 +230,16 @@ def _deal_to_two(
             place = left if goes_left else right
             out[uint64(place)] = moved | (place == (left_began if goes_left else right_began))
             left, right = left + goes_left, right + 1 - goes_left
+
+
+@part
+def _rights_before(word: int, place: int) -> int:
+    """From a word of `Division.sides`. The compiler knows this way to count bits, and uses one instruction."""
+    bits = uint64(word & ((1 << (place & 31)) - 1))
+    bits -= bits >> uint64(1) & uint64(0x5555555555555555)
+    bits = (bits & uint64(0x3333333333333333)) + (bits >> uint64(2) & uint64(0x3333333333333333))
+    bits = (bits + (bits >> uint64(4))) & uint64(0x0F0F0F0F0F0F0F0F)
+    return (word >> 32) + int64(bits * uint64(0x0101010101010101) >> uint64(56))
 
 
 @part

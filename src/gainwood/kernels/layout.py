@@ -21,6 +21,9 @@ MAX_SLOTS = 2 ** (32 - FLAG_BITS) - 1
 #: Stands first in the range of a node where the column has one value. The rest of that range is unwritten.
 CONSTANT = 2**32 - 1
 
+#: Past this many slots, a number for each no longer fits the nearer caches.
+LARGE_NODE = 400_000
+
 #: The branch of a row that goes down every branch, or of blanks where a node has none.
 SHARED, NO_BLANKS = -1, -2
 
@@ -85,3 +88,6 @@ class Division(NamedTuple):
     branch: np.ndarray
     #: The slot in the child, shifted as in an entry. For a shared row, its place among the shared ones.
     new_entry: np.ndarray
+    #: `branch` in a sixteenth of the space, if a node has more than LARGE_NODE slots. Each word holds a bit for each
+    #: of 32 slots, and above those the number of bits set in the words before.
+    sides: np.ndarray
