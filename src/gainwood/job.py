@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Any
 
 from gainwood.errors import unknown
@@ -33,11 +33,12 @@ class Job:
         return Trainer(self.data, self.recipe, self.workers)
 
 
-def reading_of(given: Mapping[str, Any]) -> Reading:
+def reading_of(given: Mapping[str, Any], trained: Reading | None = None) -> Reading:
+    """What is given, and otherwise what was `trained` with."""
     for name in given:
         if name not in READING_OPTIONS:
             raise unknown("option", name, READING_OPTIONS)
-    return Reading(**{name: value for name, value in given.items() if value is not None})
+    return replace(trained or Reading(), **{name: value for name, value in given.items() if value is not None})
 
 
 def parted(given: Mapping[str, Any]) -> tuple[Options, Reading]:

@@ -8,6 +8,7 @@ import numpy as np
 from gainwood.errors import import_extra
 from gainwood.model import Model, fit
 from gainwood.options import Costs
+from gainwood.table.schema import numbered
 
 import_extra("sklearn", "sklearn")
 
@@ -85,8 +86,8 @@ class _Tree(BaseEstimator):
     def _fit(self, X: Any, y: Any, weight: Any, task: str) -> None:
         X = validate_data(self, X, skip_check_array=True) if _is_frame(X) else self._array(X, reset=True)
         given = getattr(X, "column_names", X.columns) if _is_frame(X) else None
-        numbered = [f"column_{number}" for number in range(1, X.shape[1] + 1)]
-        self._names = numbered if given is None else [str(name) for name in given]
+        unnamed = [numbered(number) for number in range(1, X.shape[1] + 1)]
+        self._names = unnamed if given is None else [str(name) for name in given]
         options = self.get_params()
         options.pop("class_weight", None)
         for name in ("ignore", "categorical", "increasing", "decreasing"):

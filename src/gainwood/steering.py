@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from gainwood.assess.profile import profile_of
 from gainwood.errors import InputError, unknown
-from gainwood.job import READING_OPTIONS
+from gainwood.job import reading_of
 from gainwood.present import edits
 from gainwood.record import Edit, Record
 from gainwood.table.again import Roles, not_training_data, training_again
-from gainwood.table.schema import Column, Reading
+from gainwood.table.schema import Column
 from gainwood.table.source import Source, library_of, open_for_model, open_for_training
 from gainwood.tree.nodes import Nodes
 from gainwood.tree.tree import Node
@@ -83,7 +83,7 @@ def open_to_check(record: Record, table: Any, roles: Roles, given: Mapping[str, 
         columns.append(Column(weight, "number"))
     return open_for_model(
         _local(table),
-        _reading(None, given),
+        reading_of(given),
         columns,
         trained=record.reading,
         features=record.tree.columns,
@@ -102,7 +102,7 @@ def retrained(
     tree = record.tree
     categories = [each.name for each in (*tree.columns, tree.target) if _read_as_text(each)]
     source = open_for_training(
-        _local(table), _reading(record.reading, given), record.tree.target.name, categories, record.ignored
+        _local(table), reading_of(given, record.reading), record.tree.target.name, categories, record.ignored
     )
     roles = _filled_in(roles, record, source)
     if roles.target is None:
@@ -128,12 +128,6 @@ def _local(table: Any) -> Any:
 
 def _read_as_text(column: Column) -> bool:
     return column.kind == "category" and all(isinstance(level, str) for level in column.levels)
-
-
-def _reading(trained: Reading | None, given: Mapping[str, Any]) -> Reading:
-    for name in given.keys() - READING_OPTIONS:
-        raise unknown("option", name, READING_OPTIONS)
-    return Reading(**asdict(trained or Reading()) | {name: at for name, at in given.items() if at is not None})
 
 
 def _filled_in(roles: Roles, record: Record, source: Source) -> Roles:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from gainwood.assess.results import METRIC_NAMES, Finding, Validation, score_text
+from gainwood.assess.results import METRIC_NAMES, Finding, Validation, flagged_columns, score_text
 from gainwood.errors import InputError, LeakWarning
 from gainwood.grow.shaping import Fitted
 from gainwood.grow.trainer import Trainer
@@ -25,11 +25,15 @@ class Assessed:
     warning: LeakWarning | None = None
 
 
-def fit_and_assess(trainer: Trainer, options: Options, reading: Reading) -> Assessed:
+def check_options(options: Options) -> None:
     if options.drop_leaks and not options.audit:
         raise InputError("drop_leaks leaves out what the audit flags, so the audit cannot be switched off.")
     if options.test is not None and not options.validate:
         raise InputError("test gives the rows to validate on, so validation cannot be switched off.")
+
+
+def fit_and_assess(trainer: Trainer, options: Options, reading: Reading) -> Assessed:
+    check_options(options)
     # Planned first, so that a bad group, time or test table is reported before the work.
     plan, notes = _plan(trainer, options, reading) if options.validate else (None, ())
 
@@ -38,7 +42,7 @@ def fit_and_assess(trainer: Trainer, options: Options, reading: Reading) -> Asse
         from gainwood.assess.audit import find_problems
 
         findings = find_problems(trainer, plan)
-    flagged = tuple(dict.fromkeys(name for each in findings if each.flags_columns for name in each.columns))
+    flagged = flagged_columns(findings)
     dropped = flagged if options.drop_leaks else ()
     fitted = trainer.fit(without=dropped)
     used = {trainer.data.columns[at].name for at in fitted.tree.used} if flagged else set()

@@ -1,5 +1,6 @@
 """What assessment finds, as plain data that is saved with the model."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -128,3 +129,8 @@ class Finding:
 
     def __str__(self) -> str:
         return f"{self.kind}: {self.message}"
+
+
+def flagged_columns(findings: Iterable[Finding]) -> tuple[str, ...]:
+    """Those that `drop_leaks` leaves out, each once."""
+    return tuple(dict.fromkeys(name for each in findings if each.flags_columns for name in each.columns))

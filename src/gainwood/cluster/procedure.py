@@ -16,7 +16,7 @@ from gainwood.assess import procedure as on_one_machine
 from gainwood.assess.holdout import OwnRows, read_test
 from gainwood.assess.procedure import Assessed
 from gainwood.assess.profile import Profile, profile_of
-from gainwood.assess.results import Finding, Validation
+from gainwood.assess.results import Finding, Validation, flagged_columns
 from gainwood.cluster import assessment
 from gainwood.cluster.bins import binned
 from gainwood.cluster.files import file_partitions, find_files
@@ -29,7 +29,7 @@ from gainwood.cluster.tallies import add_up
 from gainwood.errors import InputError
 from gainwood.grow.methods import Recipe, Tuning, resolve
 from gainwood.grow.shaping import Fitted, Shaper
-from gainwood.grow.trainer import ENOUGH_HELD_OUT, N_FOLDS, Trainer
+from gainwood.grow.trainer import ENOUGH_HELD_OUT, N_FOLDS, Trainer, notes_on_row_names
 from gainwood.grow.tuning import STRENGTHS, held_out_sums
 from gainwood.job import parted
 from gainwood.options import Options
@@ -38,7 +38,7 @@ from gainwood.record import Record, RunnerUp, of_fit
 from gainwood.table.dataset import Dataset
 from gainwood.table.schema import Reading
 from gainwood.table.source import is_path, library_of
-from gainwood.text import counted, listed
+from gainwood.text import counted
 from gainwood.tree.nodes import Nodes
 from gainwood.tree.predict import Predictor
 from gainwood.tree.tree import Tree
@@ -94,10 +94,7 @@ def _check(options: Options) -> None:
             "c45 cannot run on a cluster, since its pruning sends all rows down the tree again and again. "
             "Use auto, cart or id3, or fit on one machine."
         )
-    if options.drop_leaks and not options.audit:
-        raise InputError("drop_leaks leaves out what the audit flags, so the audit cannot be switched off.")
-    if options.test is not None and not options.validate:
-        raise InputError("test gives the rows to validate on, so validation cannot be switched off.")
+    on_one_machine.check_options(options)
 
 
 def _recipe(table: Spread, options: Options) -> Recipe:
@@ -163,9 +160,7 @@ class _Fit:
     def assessed(self, test: Delayed | None, reading: Reading) -> Outcome:
         options, pool, schema = self._options, self._pool, self._table.schema
         own = None
-        notes: tuple[str, ...] = ()
-        if names := listed(self._row_names, "or", 6):
-            notes += (f"Not split on {names}: nearly every row has a value of its own.",)
+        notes = tuple(notes_on_row_names(self._row_names))
         if test is not None:  # first, so that a bad test table is reported before the work
             (own,) = pool.start([task(_own_rows, shared(schema), test, options=options, reading=reading)])
             notes += pool.result(task(_notes_of, own))
@@ -175,7 +170,7 @@ class _Fit:
             findings = pool.result(task(assessment.audit, *inputs, recipe=self._recipe))
             n_sampled = pool.result(task(_height, self._sample))
             notes += (f"The audit looked at a random sample of {counted(n_sampled, 'row')}.",)
-        flagged = tuple(dict.fromkeys(name for each in findings if each.flags_columns for name in each.columns))
+        flagged = flagged_columns(findings)
         dropped = flagged if options.drop_leaks else ()
 
         tuning, trial = self._tuned(dropped) if self._recipe.prune else (Tuning(), None)

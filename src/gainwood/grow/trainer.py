@@ -46,9 +46,7 @@ class Trainer(Shaper):
 
     @property
     def notes(self) -> list[str]:
-        notes = []
-        if self.row_names:
-            notes.append(f"Not split on {listed(self.row_names, 'or', 6)}: nearly every row has a value of its own.")
+        notes = notes_on_row_names(self.row_names)
         if self._tunes and self.data.n_rows < FEWEST_ROWS_TO_TUNE:
             notes.append(f"With fewer than {FEWEST_ROWS_TO_TUNE} rows the size of the tree cannot be tuned.")
         if self.recipe.rules.c45 and self.data.weights is not None and (mean := self.data.weights.mean()) < 0.5:
@@ -142,6 +140,10 @@ class Trainer(Shaper):
             sums = held_out_sums(forest, leaves, data.y[held], None if weights is None else weights[held])
             losses.append(self.losses(forest, sums))
         return self.tuning(functools.reduce(operator.add, losses))
+
+
+def notes_on_row_names(names: list[str]) -> list[str]:
+    return [f"Not split on {listed(names, 'or', 6)}: nearly every row has a value of its own."] if names else []
 
 
 def _row_names(data: Dataset) -> list[str]:

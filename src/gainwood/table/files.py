@@ -15,7 +15,7 @@ from gainwood.table.formats.grid import Grid, Request, check_size, unreadable
 from gainwood.table.formats.jsonl import is_json, read_json
 from gainwood.table.formats.layout import name_key, position_in
 from gainwood.table.meaning.columns import Interpreter
-from gainwood.table.schema import Column, Reading
+from gainwood.table.schema import Column, Reading, numbered
 from gainwood.text import counted
 
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -99,7 +99,7 @@ def _place_columns(grid: Grid, needed: set[str], features: Collection[str], targ
             f"{grid.name} has no header and {counted(grid.cells.width, 'column')}, but training had "
             f"{last:,}. Give the same columns, with or without the target."
         )
-    grid.cells.columns = [f"column_{number}" for number in range(1, last + 1) if number != gap]
+    grid.cells.columns = [numbered(number) for number in range(1, last + 1) if number != gap]
     grid.notes.append(f"It has one column fewer than in training, which is taken to be the target, {target}.")
 
 

@@ -60,3 +60,8 @@ class Reading:
     decimal: str | None = None
     dayfirst: bool | None = None
     keep_case: bool = False
+
+
+def numbered(number: int) -> str:
+    """The name of a column that has none, counting from 1."""
+    return f"column_{number}"

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gainwood.errors import InputError, unknown
-from gainwood.table.schema import MAX_COLUMNS, Column, Reading
+from gainwood.table.schema import MAX_COLUMNS, Column, Reading, numbered
 
 if TYPE_CHECKING:
     import polars as pl
@@ -161,7 +161,7 @@ def _from_array(array: np.ndarray) -> Source:
     if isinstance(array, np.ma.MaskedArray):
         array = np.where(np.ma.getmaskarray(array), np.array(None), array.data)
     matrix = np.asarray(array)
-    names = [f"column_{number}" for number in range(1, matrix.shape[1] + 1)]
+    names = [numbered(number) for number in range(1, matrix.shape[1] + 1)]
     return Source(names, len(matrix), lambda position: matrix[:, position], matrix)
 
 

@@ -9,6 +9,7 @@ import polars as pl
 from gainwood.table.formats.grid import Grid, Request
 from gainwood.table.formats.layout import Layout, is_word
 from gainwood.table.meaning.cells import unnamed
+from gainwood.table.schema import numbered
 from gainwood.text import counted, listed
 
 _TOTAL = re.compile(
@@ -24,7 +25,7 @@ def column_names(header: Sequence[str] | None, width: int) -> list[str]:
     taken, uses = set(written), dict.fromkeys(written, 0)
     names = []
     for number, cell in enumerate(written, 1):
-        name = stem = cell or f"column_{number}"
+        name = stem = cell or numbered(number)
         uses[stem] = uses.get(stem, 0) + 1
         if uses[stem] > 1 or (not cell and name in taken):
             uses[stem] = max(uses[stem], 2)
